@@ -1,0 +1,83 @@
+// Loads and calls a PyTorch lite interpreter model under the guards that the runtime needs.
+// See docs/model.md.
+#pragma once
+
+#include <ATen/core/ivalue.h>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#define PTMOBILE_EXPORT __attribute__((visibility("default")))
+
+namespace ptmobile {
+
+// What Model throws, apart from std::bad_alloc. The message names the model and the cause.
+class PTMOBILE_EXPORT Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+  ~Error() override;
+};
+
+struct LoadOptions {
+  // Keeps each weight beside its prepacked copy. Needed only by a model that unpacks its weights,
+  // or that gives one quantized layer inputs of different scales.
+  bool keep_original_weights = false;
+
+  // The names of the extra files to read. See Model::ExtraFiles.
+  std::vector<std::string> extra_files;
+};
+
+// A loaded model, in zip (.ptl) or flatbuffer format.
+//
+// Any thread may use it. Calls on one Model take turns; calls on different ones run at once.
+// Loading and calling set PyTorch's state for inference, and restore the caller's on the way out.
+class PTMOBILE_EXPORT Model {
+ public:
+  // A flatbuffer file stays mapped: replace it by renaming, never by writing into it.
+  static Model FromFile(const std::string& path, const LoadOptions& options = {});
+
+  // `data` may be read-only and have any alignment. It is needed only until this returns.
+  static Model FromMemory(const void* data, size_t size, const LoadOptions& options = {});
+
+  // What the model needs and this runtime lacks, sorted, without reading any weights: operators
+  // ("aten::add.Tensor") and custom classes ("__torch__.torch.classes.xnnpack.LinearOpContext").
+  static std::vector<std::string> MissingOperators(const std::string& path);
+  static std::vector<std::string> MissingOperators(const void* data, size_t size);
+
+  // The size of the thread pool that all models share. Setting it waits for calls in progress.
+  static void SetThreadCount(int count);
+  static int ThreadCount();
+
+  // What this runtime holds, as JSON text.
+  static const char* Selection();
+
+  // A Model that was moved from may only be assigned to or destroyed.
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  // Calls a method. `args` leaves out `self`. Tensors in the result may outlive the model.
+  c10::IValue Call(const std::string& method, std::vector<c10::IValue> args) const;
+  c10::IValue forward(std::vector<c10::IValue> args) const;
+
+  // The names of the model's methods, sorted.
+  std::vector<std::string> Methods() const;
+
+  // A method's signature, starting with `self`, or null if the model is too old to record it.
+  const c10::FunctionSchema* Schema(const std::string& method) const;
+
+  // The contents of those of LoadOptions::extra_files that the model has, by name.
+  const std::map<std::string, std::string>& ExtraFiles() const;
+
+ private:
+  class __attribute__((visibility("hidden"))) Impl;
+  explicit Model(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace ptmobile
