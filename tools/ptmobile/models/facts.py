@@ -1,0 +1,117 @@
+"""Collects what the readers find, and refuses what the CPU runtime cannot load."""
+
+from __future__ import annotations
+
+import re
+
+from ptmobile.models.info import Format, ModelInfo
+from ptmobile.models.refusals import USE_SUPPORTED_RELEASE, ModelError, damaged
+from ptmobile.oplists.names import SCALAR_TYPES, is_operator_name, quoted
+
+# From caffe2/serialize/versions.h in the pinned PyTorch.
+_BYTECODE_VERSIONS = range(4, 10)
+_MAX_OPERATOR_VERSION = 10
+
+_CUSTOM_CLASS = re.compile(r"__torch__\.torch\.classes\.(\w+\.\w+)", re.ASCII)
+# The namespaces of the classes and operators that a conversion for an accelerator leaves.
+_ACCELERATORS = {
+    "vulkan": "Vulkan",
+    "vulkan_prepack": "Vulkan",
+    "vulkan_quantized_prepack": "Vulkan",
+    "metal": "Metal",
+    "metal_prepack": "Metal",
+    "metal_prepack_unet": "Metal",
+    "_nnapi": "NNAPI",
+}
+
+
+def check_bytecode_version(version: int) -> None:
+    if version not in _BYTECODE_VERSIONS:
+        first, last = _BYTECODE_VERSIONS[0], _BYTECODE_VERSIONS[-1]
+        raise ModelError(
+            f"has bytecode version {version}, {'older' if version < first else 'newer'} than the "
+            f"runtime reads (versions {first} to {last})",
+            USE_SUPPORTED_RELEASE,
+        )
+
+
+def check_operator_version(version: int) -> None:
+    if version > _MAX_OPERATOR_VERSION:
+        raise ModelError(
+            f"has operator (file format) version {version}, newer than the runtime reads "
+            f"(up to {_MAX_OPERATOR_VERSION})",
+            USE_SUPPORTED_RELEASE,
+        )
+
+
+class Facts:
+    """A ModelInfo in the making."""
+
+    def __init__(self) -> None:
+        self.features: set[str] = set()
+        self._operators: dict[str, int | None] = {}
+        self._classes: set[str] = set()
+        self._dtypes: set[str] = set()
+        self._types: set[str] = set()
+        self._methods: dict[str, set[str]] = {}
+
+    def add_operator(self, name: str, overload: str = "", arguments: int | None = None) -> None:
+        """A negative number of arguments means that none was recorded."""
+        if not (is_operator_name(name) and is_operator_name(f"{name}.{overload[:256] or '_'}")):
+            raise damaged(f"{quoted(f'{name[:80]}.{overload[:80]}')} is not an operator name")
+        name = f"{name}.{overload}" if overload else name
+        counts = (arguments, self._operators.get(name))
+        self._operators[name] = max((n for n in counts if n is not None and n >= 0), default=None)
+
+    def add_type(self, annotation: str) -> None:
+        """Notes the custom classes in a type such as `List[__torch__.torch.classes.a.B]`."""
+        if annotation not in self._types:
+            self._types.add(annotation)
+            self._classes.update(_CUSTOM_CLASS.findall(annotation))
+
+    def add_function(self, qualified_name: str, self_type: str | None = None) -> None:
+        """`self_type` is the class as the data names it; saving can rename it there alone."""
+        if len(qualified_name) > 4096:
+            raise damaged(f"{quoted(qualified_name)} is not a function name")
+        owner, _, name = qualified_name.rpartition(".")
+        self._methods.setdefault(self_type or owner, set()).add(name)
+
+    def add_dtype(self, dtype: str) -> None:
+        if dtype not in SCALAR_TYPES:
+            raise ModelError(
+                f"holds a tensor of dtype {quoted(dtype)}, which PyTorch 2.6 does not have",
+                "Convert it to a dtype such as float32 or uint8, and export the model again.",
+            )
+        self._dtypes.add(dtype)
+        if dtype.startswith(("QInt", "QUInt")):
+            self.features.add("quantized")
+
+    def finish(
+        self, format: Format, bytecode_version: int | None, operator_version: int, top_class: str
+    ) -> ModelInfo:
+        self._check_backend()
+        return ModelInfo(
+            format=format,
+            bytecode_version=bytecode_version,
+            operator_version=operator_version,
+            methods=tuple(sorted(self._methods.get(top_class, ()))),
+            operators=dict(sorted(self._operators.items())),
+            classes=frozenset(self._classes),
+            dtypes=frozenset(self._dtypes),
+            features=frozenset(self.features),
+        )
+
+    def _check_backend(self) -> None:
+        for name in sorted(self._classes) + sorted(self._operators):
+            namespace, _, rest = name.replace("::", ".").partition(".")
+            if namespace == "__backends__":
+                raise ModelError(
+                    f"was lowered to the {quoted(rest)} delegate; the runtime has only the CPU",
+                    "Export the model as it was before `to_backend`.",
+                )
+            if namespace in _ACCELERATORS:
+                raise ModelError(
+                    f"was made for {_ACCELERATORS[namespace]} (it uses {quoted(name)}); the "
+                    "runtime has only the CPU",
+                    "Export the unconverted model, with optimize_for_mobile(model, backend='cpu').",
+                )

@@ -1,0 +1,37 @@
+"""What a model needs from the runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Format = Literal["zip", "flatbuffer", "torchscript"]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """The facts of one model file.
+
+    Attributes:
+        format: "torchscript" is a `torch.jit.save` archive, which has no bytecode.
+        bytecode_version: None for "torchscript".
+        operator_version: what the loader compares with each upgrader's range of versions.
+        methods: the top module's, sorted.
+        operators: each name, with the largest number of arguments that any call specifies. That
+            is None before bytecode 6 and for operators with a variable number. For "torchscript"
+            it is always None, and names have no overload.
+        classes: custom C++ classes, such as "xnnpack.Conv2dOpContext".
+        dtypes: the c10::ScalarType names of stored tensors.
+        features: which of "quantized", "conjugate", "negative" and "requires_grad" hold for some
+            stored tensor.
+    """
+
+    format: Format
+    bytecode_version: int | None
+    operator_version: int
+    methods: tuple[str, ...]
+    operators: Mapping[str, int | None]
+    classes: frozenset[str]
+    dtypes: frozenset[str]
+    features: frozenset[str]
