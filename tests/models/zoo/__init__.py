@@ -1,0 +1,1 @@
+"""Small seeded models for tests, each with calls whose results come from eager PyTorch."""
