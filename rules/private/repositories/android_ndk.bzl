@@ -1,0 +1,66 @@
+"""The user's Android NDK, or toolchains that say what is wrong with it."""
+
+visibility("private")
+
+_SETTING = "ANDROID_NDK_HOME"
+_OLDEST_RELEASE = 26
+_PREBUILT = "toolchains/llvm/prebuilt/linux-x86_64"
+
+_UNAVAILABLE = """\
+load("@rules_pytorch_mobile//toolchains/private:unavailable.bzl", "unavailable_toolchain")
+
+[
+    unavailable_toolchain(name = cpu, message = {message}, visibility = ["//visibility:public"])
+    for cpu in ["arm64", "armv7", "x86_64"]
+]
+"""
+
+def _release(properties):
+    for line in properties.splitlines():
+        key, _, value = line.partition("=")
+        major = value.strip().split(".")[0]
+        if key.strip() == "Pkg.Revision" and major.isdigit():
+            return int(major)
+    return None
+
+def _problem(repository_ctx, home):
+    if not home:
+        return "is not set"
+    if not home.startswith("/"):
+        return "is {}, which is not an absolute path".format(home)
+    properties = repository_ctx.path(home).get_child("source.properties")
+    repository_ctx.watch(properties)
+    release = _release(repository_ctx.read(properties)) if properties.exists else None
+    if release == None:
+        return "is {}, which has no source.properties with a Pkg.Revision".format(home)
+    if release < _OLDEST_RELEASE:
+        return "is {}, which holds r{}".format(home, release)
+    clang = repository_ctx.path(home).get_child(_PREBUILT, "bin", "clang")
+    repository_ctx.watch(clang)
+    if not clang.exists:
+        return "is {}, which has no {}/bin/clang".format(home, _PREBUILT)
+    return None
+
+def _android_ndk_impl(repository_ctx):
+    home = repository_ctx.getenv(_SETTING)
+    problem = _problem(repository_ctx, home)
+    if problem:
+        # Failing here would print the message three times, each under a stack trace.
+        message = (
+            "Building for Android needs the NDK, and {setting} {problem}.\n  Fix: install the " +
+            "Linux NDK, r{oldest} or later (sdkmanager 'ndk;27.2.12479018'), and set {setting} " +
+            "to its folder."
+        ).format(setting = _SETTING, problem = problem, oldest = _OLDEST_RELEASE)
+        repository_ctx.file("BUILD.bazel", _UNAVAILABLE.format(message = repr(message)))
+        return
+
+    # Linked in, so that actions name the NDK by a relative path.
+    for folder in ["bin", "lib", "sysroot"]:
+        repository_ctx.symlink(repository_ctx.path(home).get_child(_PREBUILT, folder), folder)
+    repository_ctx.template("BUILD.bazel", Label(":android_ndk.BUILD"), executable = False)
+
+android_ndk = repository_rule(
+    implementation = _android_ndk_impl,
+    configure = True,
+    doc = "C++ toolchains over the NDK at ANDROID_NDK_HOME.",
+)

@@ -1,0 +1,67 @@
+"""Repositories made of the environments in third_party/conda.json.
+
+Packages are unpacked as they are. An installer would write the folder's path into their files, and
+then no two machines would share a cache entry.
+"""
+
+load(":execute.bzl", "execute")
+load(":mirrors.bzl", "DOWNLOADS", "download_from_conda", "read_table")
+
+visibility("private")
+
+_PIN = attr.string(doc = "A key of third_party/conda.json.", mandatory = True)
+
+def _unpack(repository_ctx):
+    packages = read_table(repository_ctx, "conda")[repository_ctx.attr.pin]["packages"]
+    pins = [{"path": path, "sha256": sha256} for path, sha256 in packages.items()]
+    for path, archive in zip(packages, download_from_conda(repository_ctx, pins)):
+        if archive.endswith(".conda"):
+            # A zip file around the archive proper. Bazel tells formats by their names.
+            repository_ctx.symlink(archive, archive + ".zip")
+            repository_ctx.extract(archive + ".zip", output = DOWNLOADS)
+            stem = archive.split("/")[-1].removesuffix(".conda")
+            archive = "{}/pkg-{}.tar.zst".format(DOWNLOADS, stem)
+
+        # A noarch package is plain Python, and has site-packages at its top.
+        repository_ctx.extract(archive, output = "lib/python3.11" if path.startswith("noarch/") else "")
+    for unused in [DOWNLOADS, "include", "info", "man", "share"]:
+        repository_ctx.delete(unused)
+
+def _conda_clang_impl(repository_ctx):
+    _unpack(repository_ctx)
+
+    # LLVM's programs choose what to do by the name that they are called by.
+    for tool in ["clang", "llvm-ar", "llvm-cxxfilt", "llvm-nm", "llvm-objcopy", "llvm-objdump", "llvm-readelf", "llvm-strip"]:
+        repository_ctx.symlink("bin/{}-19".format(tool), "bin/" + tool)
+    repository_ctx.template("BUILD.bazel", Label(":clang.BUILD"), executable = False)
+
+conda_clang = repository_rule(
+    implementation = _conda_clang_impl,
+    attrs = {"pin": _PIN},
+    doc = "Clang, lld and LLVM's binary tools, with the C++ toolchains for Linux.",
+)
+
+def _conda_python_impl(repository_ctx):
+    _unpack(repository_ctx)
+    repository_ctx.report_progress("Precompiling Python modules")
+    execute(repository_ctx, [
+        "env",
+        "-i",
+        "PYTHONHASHSEED=0",
+        "bin/python3.11",
+        "-BPs",
+        repository_ctx.path(Label(":pack_python.py")),
+    ] + repository_ctx.attr.precompile_imports)
+    repository_ctx.watch(Label(":pack_python.py"))
+    repository_ctx.template("BUILD.bazel", Label(":python.BUILD"), executable = False)
+
+conda_python = repository_rule(
+    implementation = _conda_python_impl,
+    attrs = {
+        "pin": _PIN,
+        "precompile_imports": attr.string_list(
+            doc = "Precompile only what these modules import, rather than all of site-packages.",
+        ),
+    },
+    doc = "A Python interpreter and its packages, trimmed for use in a sandbox.",
+)

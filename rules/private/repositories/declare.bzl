@@ -1,0 +1,48 @@
+"""The one list of repositories, for MODULE.bazel and WORKSPACE alike."""
+
+load(":android_ndk.bzl", "android_ndk")
+load(":conda.bzl", "conda_clang", "conda_python")
+load(":debian.bzl", "debian_packages")
+load(":source.bzl", "pinned_source")
+
+visibility("private")
+
+_SOURCES = [
+    "cpuinfo",
+    "flatbuffers",
+    "fmt",
+    "fp16",
+    "fxdiv",
+    "nlohmann",
+    "psimd",
+    "pthreadpool",
+    "pytorch",
+    "torchvision",
+    "xnnpack",
+]
+
+# buildifier: disable=unnamed-macro
+def declare_repositories():
+    """Declares every `pt_*` repository."""
+    for source in _SOURCES:
+        pinned_source(name = "pt_" + source, pin = source)
+    conda_clang(name = "pt_clang", pin = "clang")
+    conda_python(name = "pt_python", pin = "python")
+    conda_python(
+        name = "pt_torch",
+        pin = "torch",
+        precompile_imports = ["torch.utils.mobile_optimizer", "torchvision", "safetensors.torch"],
+    )
+    for cpu in ["arm64", "armv7", "x86_64"]:
+        debian_packages(
+            name = "pt_sysroot_" + cpu,
+            pin = "sysroot_" + cpu,
+            build_file = Label(":sysroot.BUILD"),
+        )
+    debian_packages(
+        name = "pt_qemu",
+        pin = "qemu",
+        build_file = Label(":qemu.BUILD"),
+        only = ["usr/bin/qemu-aarch64-static", "usr/bin/qemu-arm-static"],
+    )
+    android_ndk(name = "pt_android_ndk")

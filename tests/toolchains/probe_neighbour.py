@@ -1,0 +1,1 @@
+"""Imported by probe.py, which checks where it was found."""

@@ -1,0 +1,149 @@
+"""What the Linux and Android toolchains share: clang and lld, named by relative paths."""
+
+load("@rules_cc//cc:action_names.bzl", "ALL_CC_COMPILE_ACTION_NAMES", "ALL_CC_LINK_ACTION_NAMES", "ALL_CPP_COMPILE_ACTION_NAMES")
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "env_entry", "env_set", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
+load("@rules_cc//cc:defs.bzl", "cc_common", "cc_toolchain")
+
+visibility("private")
+
+_TOOLS = {
+    "ar": "bin/llvm-ar",
+    "cpp": "bin/clang",
+    "gcc": "bin/clang",
+    "ld": "bin/ld.lld",
+    "nm": "bin/llvm-nm",
+    "objcopy": "bin/llvm-objcopy",
+    "objdump": "bin/llvm-objdump",
+    "strip": "bin/llvm-strip",
+}
+
+_REPRODUCIBLE_FLAGS = [
+    "-ffile-compilation-dir=.",
+    "-Wno-builtin-macro-redefined",
+    "-D__DATE__=\"redacted\"",
+    "-D__TIME__=\"redacted\"",
+    "-D__TIMESTAMP__=\"redacted\"",
+]
+
+def _flags(actions, flags, mode = None):
+    return [flag_set(
+        actions = actions,
+        flag_groups = [flag_group(flags = flags)],
+        with_features = [with_feature_set(features = [mode])] if mode else [],
+    )] if flags else []
+
+def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx_flags, link_flags):
+    """Configures the clang in `bin/` of the calling rule's repository.
+
+    Bazel's built-in features give the rest of each command line. A target's own flags come after
+    all of these, and so win.
+
+    Args:
+      ctx: the context of a rule in the top package of that repository.
+      triple: clang's --target.
+      libc: the name of the C library.
+      sysroot: its path from the execution root.
+      target_flags: for compiles and links.
+      compile_flags: for C, C++ and assembly.
+      cxx_flags: for C++ alone.
+      link_flags: for links.
+
+    Returns:
+      A CcToolchainConfigInfo.
+    """
+    root = ctx.label.workspace_root
+
+    # Without -no-canonical-prefixes, clang follows its link out of the sandbox to an absolute path.
+    common = ["--target=" + triple, "-no-canonical-prefixes"] + target_flags
+    features = [
+        feature(name = "dbg"),
+        feature(name = "opt"),
+        feature(name = "supports_pic", enabled = True),
+        feature(name = "prefer_pic_for_opt_binaries", enabled = True),
+        feature(name = "archive_param_file", enabled = True),
+        feature(
+            name = "default_compile_flags",
+            enabled = True,
+            env_sets = [env_set(
+                actions = ALL_CC_COMPILE_ACTION_NAMES,
+                env_entries = [env_entry(key = "PWD", value = "/proc/self/cwd")],
+            )],
+            flag_sets = (
+                _flags(ALL_CC_COMPILE_ACTION_NAMES, common + _REPRODUCIBLE_FLAGS + compile_flags) +
+                _flags(ALL_CPP_COMPILE_ACTION_NAMES, ["-std=c++17"] + cxx_flags) +
+                _flags(ALL_CC_COMPILE_ACTION_NAMES, ["-g"], mode = "dbg") +
+                _flags(ALL_CC_COMPILE_ACTION_NAMES, ["-O2", "-DNDEBUG"], mode = "opt")
+            ),
+        ),
+        feature(
+            name = "default_link_flags",
+            enabled = True,
+            flag_sets = _flags(ALL_CC_LINK_ACTION_NAMES, common + [
+                "--driver-mode=g++",
+                "-fuse-ld=lld",
+                "--ld-path={}/{}".format(root, _TOOLS["ld"]),
+                "-Wl,--build-id=sha1",
+                "-Wl,-z,relro,-z,now",
+            ] + link_flags),
+        ),
+        # Bazel's own feature of this name would come before the defaults.
+        feature(
+            name = "user_link_flags",
+            enabled = True,
+            flag_sets = [flag_set(
+                actions = ALL_CC_LINK_ACTION_NAMES,
+                flag_groups = [flag_group(
+                    expand_if_available = "user_link_flags",
+                    flags = ["%{user_link_flags}"],
+                    iterate_over = "user_link_flags",
+                )],
+            )],
+        ),
+    ]
+    return cc_common.create_cc_toolchain_config_info(
+        ctx = ctx,
+        abi_libc_version = libc,
+        abi_version = triple,
+        builtin_sysroot = sysroot,
+        compiler = "clang",
+        cxx_builtin_include_directories = ["%crosstool_top%/lib/clang", "%sysroot%/usr"],
+        features = features,
+        host_system_name = "x86_64-linux-gnu",
+        target_cpu = triple.split("-")[0],
+        target_libc = libc,
+        target_system_name = triple,
+        tool_paths = [tool_path(name = name, path = path) for name, path in _TOOLS.items()],
+        toolchain_identifier = "clang-" + triple,
+    )
+
+def clang_toolchain(name, config, headers, libraries):
+    """A cc_toolchain in a package that has `bin/`, `:driver` and `:libraries`.
+
+    Args:
+      name: the toolchain's name.
+      config: a target made with `clang_config`.
+      headers: the files that a compile may read.
+      libraries: the files that a link may read.
+    """
+    groups = {
+        "all": [":{}_{}".format(name, group) for group in ["compiler", "linker", "tools"]],
+        "compiler": [":driver"] + headers,
+        "linker": [":driver", _TOOLS["ld"]] + libraries,
+        "none": [],
+        "tools": [":libraries"] + [_TOOLS[x] for x in ["ar", "nm", "objcopy", "objdump", "strip"]],
+    }
+    for group, srcs in groups.items():
+        native.filegroup(name = "{}_{}".format(name, group), srcs = srcs)
+    cc_toolchain(
+        name = name,
+        all_files = name + "_all",
+        ar_files = name + "_tools",
+        as_files = name + "_compiler",
+        compiler_files = name + "_compiler",
+        dwp_files = name + "_none",
+        linker_files = name + "_linker",
+        objcopy_files = name + "_tools",
+        strip_files = name + "_tools",
+        supports_param_files = True,
+        toolchain_config = config,
+    )

@@ -1,0 +1,1 @@
+"""Installs the pinned tools into the user cache. Needs only the standard library and pip."""
