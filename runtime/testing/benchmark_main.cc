@@ -1,0 +1,116 @@
+// Measures a model's load time, latency and memory, and prints them as one line of JSON.
+//
+//   --model F [--input F.npy]... [--threads N] [--runs N] [--keep-weights] [--plain]
+//
+// --plain uses PyTorch's _load_for_mobile in place of ptmobile::Model. With -DPTMOBILE_BASELINE
+// that is the only way, and this file builds against PyTorch's own libraries with npy.cc, files.cc
+// and command_line.cc.
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <c10/core/InferenceMode.h>
+#include <sys/resource.h>
+#include <torch/csrc/jit/mobile/import.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/testing/command_line.h"
+#include "runtime/testing/files.h"
+#include "runtime/testing/npy.h"
+
+#ifndef PTMOBILE_BASELINE
+#include "runtime/model.h"
+#endif
+
+namespace ptmobile::testing {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Forward = std::function<void(const std::vector<c10::IValue>&)>;
+
+constexpr int kWarmUpRuns = 3;
+
+Forward Load(const Flags& flags) {
+  const std::string path = flags.One("--model");
+#ifndef PTMOBILE_BASELINE
+  if (!flags.Has("--plain")) {
+    LoadOptions options;
+    options.keep_original_weights = flags.Has("--keep-weights");
+    auto model = std::make_shared<Model>(Model::FromFile(path, options));
+    return [model](const std::vector<c10::IValue>& args) { model->forward(args); };
+  }
+#endif
+  if (flags.Has("--keep-weights")) at::globalContext().setReleaseWeightsWhenPrepacking(false);
+  const c10::InferenceMode load_guard;
+  auto module = std::make_shared<torch::jit::mobile::Module>(torch::jit::_load_for_mobile(path));
+  return [module](const std::vector<c10::IValue>& args) {
+    const c10::InferenceMode call_guard;
+    module->forward(args);
+  };
+}
+
+double MillisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+double Median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+// A figure of /proc/self/status, or -1 if this kernel does not give it.
+long StatusKb(const std::string& field) {
+  const std::string status = ReadFile("/proc/self/status");
+  const size_t start = status.find(field);
+  return start == status.npos ? -1 : std::atol(status.c_str() + start + field.size());
+}
+
+// getrusage comes second because its peak includes that of the process that started this one.
+long PeakKb() {
+  const long peak = StatusKb("VmHWM:");
+  struct rusage usage;
+  return peak < 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : peak;
+}
+
+int Main(int argc, char** argv) {
+  const Flags flags(argc, argv, {"--model", "--input", "--threads", "--runs"},
+                    {"--keep-weights", "--plain"});
+  const int threads = flags.Count("--threads", 1);
+  const int runs = flags.Count("--runs", 20);
+  at::set_num_threads(threads);
+
+  const Clock::time_point load_start = Clock::now();
+  const Forward forward = Load(flags);
+  const double load_ms = MillisecondsSince(load_start);
+  const long load_rss_kb = StatusKb("VmRSS:");
+
+  std::vector<c10::IValue> args;
+  for (const std::string& path : flags.All("--input")) args.emplace_back(ReadNpy(path));
+  for (int i = 0; i < kWarmUpRuns; ++i) forward(args);
+  std::vector<double> latencies;
+  for (int i = 0; i < runs; ++i) {
+    const Clock::time_point start = Clock::now();
+    forward(args);
+    latencies.push_back(MillisecondsSince(start));
+  }
+
+  std::printf(
+      "{\"threads\": %d, \"runs\": %d, \"load_ms\": %.3f, \"latency_ms\": %.3f, "
+      "\"peak_rss_kb\": %ld, \"load_rss_kb\": %ld, \"final_rss_kb\": %ld}\n",
+      threads, runs, load_ms, Median(latencies), PeakKb(), load_rss_kb, StatusKb("VmRSS:"));
+  return 0;
+}
+
+}  // namespace
+}  // namespace ptmobile::testing
+
+int main(int argc, char** argv) {
+  return ptmobile::testing::RunMain(ptmobile::testing::Main, argc, argv);
+}
