@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 
 from ptmobile.models.info import Format, ModelInfo
-from ptmobile.models.refusals import USE_SUPPORTED_RELEASE, ModelError, damaged
+from ptmobile.models.refusals import (
+    MAX_NAMES,
+    MAX_TYPE_LENGTH,
+    USE_SUPPORTED_RELEASE,
+    ModelError,
+    damaged,
+    over_limit,
+)
 from ptmobile.oplists.names import SCALAR_TYPES, is_operator_name, quoted
 
 # From caffe2/serialize/versions.h in the pinned PyTorch.
@@ -44,6 +51,11 @@ def check_operator_version(version: int) -> None:
         )
 
 
+def _check_length(name: str) -> None:
+    if len(name) > MAX_TYPE_LENGTH:
+        raise over_limit(f"the name {quoted(name)}", f"{MAX_TYPE_LENGTH:,} characters")
+
+
 class Facts:
     """A ModelInfo in the making."""
 
@@ -53,28 +65,37 @@ class Facts:
         self._classes: set[str] = set()
         self._dtypes: set[str] = set()
         self._types: set[str] = set()
-        self._methods: dict[str, set[str]] = {}
+        self._methods: set[tuple[str, str]] = set()
 
     def add_operator(self, name: str, overload: str = "", arguments: int | None = None) -> None:
         """A negative number of arguments means that none was recorded."""
-        if not (is_operator_name(name) and is_operator_name(f"{name}.{overload[:256] or '_'}")):
-            raise damaged(f"{quoted(f'{name[:80]}.{overload[:80]}')} is not an operator name")
-        name = f"{name}.{overload}" if overload else name
+        if overload:
+            name = f"{name}.{overload}"
+        if not is_operator_name(name):
+            raise damaged(f"{quoted(name)} is not an operator name")
         counts = (arguments, self._operators.get(name))
         self._operators[name] = max((n for n in counts if n is not None and n >= 0), default=None)
+        self._check_count()
 
     def add_type(self, annotation: str) -> None:
         """Notes the custom classes in a type such as `List[__torch__.torch.classes.a.B]`."""
+        _check_length(annotation)
         if annotation not in self._types:
             self._types.add(annotation)
-            self._classes.update(_CUSTOM_CLASS.findall(annotation))
+            self.add_classes_in(annotation)
+
+    def add_classes_in(self, code: str) -> None:
+        for match in _CUSTOM_CLASS.finditer(code):
+            _check_length(match[1])
+            self._classes.add(match[1])
+            self._check_count()
 
     def add_function(self, qualified_name: str, self_type: str | None = None) -> None:
         """`self_type` is the class as the data names it; saving can rename it there alone."""
-        if len(qualified_name) > 4096:
-            raise damaged(f"{quoted(qualified_name)} is not a function name")
+        _check_length(qualified_name)
         owner, _, name = qualified_name.rpartition(".")
-        self._methods.setdefault(self_type or owner, set()).add(name)
+        self._methods.add((self_type or owner, name))
+        self._check_count()
 
     def add_dtype(self, dtype: str) -> None:
         if dtype not in SCALAR_TYPES:
@@ -94,12 +115,16 @@ class Facts:
             format=format,
             bytecode_version=bytecode_version,
             operator_version=operator_version,
-            methods=tuple(sorted(self._methods.get(top_class, ()))),
+            methods=tuple(sorted(name for owner, name in self._methods if owner == top_class)),
             operators=dict(sorted(self._operators.items())),
             classes=frozenset(self._classes),
             dtypes=frozenset(self._dtypes),
             features=frozenset(self.features),
         )
+
+    def _check_count(self) -> None:
+        if len(self._operators) + len(self._classes) + len(self._methods) > MAX_NAMES:
+            raise over_limit("its code", f"{MAX_NAMES:,} operators, classes and methods")
 
     def _check_backend(self) -> None:
         for name in sorted(self._classes) + sorted(self._operators):

@@ -8,6 +8,8 @@ MAX_DIRECTORY_BYTES = 16 << 20  # a zip's table of contents
 MAX_STEPS = 5_000_000  # instructions in one pickle; fields read from a flatbuffer
 MAX_CONTAINERS = 1_000_000  # tuples, lists, dicts and objects in one pickle
 MAX_DEPTH = 1_000
+MAX_NAMES = 100_000  # distinct operators, classes and methods together
+MAX_TYPE_LENGTH = 16_384  # the name of one type or function
 
 EXPORT = "torch.jit.script(model)._save_for_lite_interpreter('model.ptl')"
 USE_SUPPORTED_RELEASE = "Export the model again with PyTorch 2.6."

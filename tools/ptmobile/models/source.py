@@ -43,9 +43,9 @@ def read_source(archive: Archive, facts: Facts) -> None:
     for record in records:
         code = _STRING.sub('""', archive.read(record).decode(errors="replace"))
         _add_methods(record[len("code/") : -len(".py")].replace("/", "."), code, facts)
-        facts.add_type(code)
-        for namespace, name in {call.groups() for call in _CALL.finditer(code)}:
-            facts.add_operator(f"{namespace or 'aten'}::{name}")
+        facts.add_classes_in(code)
+        for call in _CALL.finditer(code):
+            facts.add_operator(f"{call[1] or 'aten'}::{call[2]}")
         for operator, pattern in list(unseen.items()):
             if re.search(pattern, code):
                 facts.add_operator(operator)

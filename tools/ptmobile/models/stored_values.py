@@ -79,7 +79,7 @@ def _add_global(name: str, facts: Facts) -> None:
 
 
 def _check_device(device: str) -> None:
-    kind = device.partition(":")[0]
+    kind = device[:16].partition(":")[0]
     if kind != "cpu":
         fix = "Load the real weights" if kind == "meta" else "Call model.cpu() before tracing it"
         raise ModelError(
@@ -103,7 +103,12 @@ def _add_tensor(maker: str, arguments: list[object], facts: Facts) -> None:
     match arguments[at : at + 3]:
         case [bool(requires_grad), _]:
             bits = []
-        case [bool(requires_grad), _, Node("dict", items)]:
+        case [
+            bool(requires_grad),
+            _,
+            Node("dict", items) | Node("call", [_, Node("tuple", [Node("dict", items), _])]),
+        ]:
+            # The dict may be wrapped in a call that restores its type.
             bits = items[: 2 * len(_MATH_BITS) : 2]
         case _:
             raise damaged("a tensor is malformed")

@@ -71,7 +71,7 @@ class Node:
         inherited: list[Node] = []
         for key, value in zip(self.children[::2], self.children[1::2], strict=True):
             name = key.text(f"a key of {what}")
-            if name == "<<":
+            if name == "<<" and key.is_plain:
                 inherited += value.children if value.kind == "list" else [value]
             elif keys is None or name in keys:
                 own.append((key, value))
@@ -99,7 +99,8 @@ def parse_documents(text: str, file: str) -> list[Node]:
     if text.lstrip().startswith(("{", "[")):
         # JSON allows two things that YAML does not: tabs, and escaped surrogate pairs.
         text = _JSON_ESCAPE.sub(_join_surrogates, text.replace("\t", " "))
-    text = re.sub(r"(?m)^[ \t]+(?=#|$)|(?<![ \t])[ \t]+$", "", text)
+    # PyYAML refuses some tabs that mean nothing: before a comment, and at the end of a line.
+    text = re.sub(r"(?m)^ *\t[ \t]*(?=#)|(?<![ \t])[ \t]+$", "", text)
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         return list(_compose(yaml.parse(text, Loader=loader), file))
@@ -145,7 +146,7 @@ def _compose(events: Iterable[Any], file: str) -> Iterator[Node]:
             values += node.size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                cause = f"the alias {quoted(event.anchor)} names no earlier, complete value"
+                cause = f"the alias {quoted(str(event.anchor))} names no earlier, complete value"
                 raise InputError(file, cause, "Write the value out.", line)
             node = anchors[event.anchor]
             values += node.size
@@ -175,4 +176,11 @@ def dump_document(value: object) -> str:
     """Block-style ASCII YAML in the order given, the same with or without libyaml."""
     import yaml
 
-    return yaml.safe_dump(value, sort_keys=False, default_flow_style=False, width=1 << 30)
+    class Dumper(yaml.SafeDumper):
+        """Keeps each text on one line, where no part of it can pass for a comment."""
+
+    def represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, '"' if "\n" in text else None)
+
+    Dumper.add_representer(str, represent_text)
+    return yaml.dump(value, Dumper=Dumper, sort_keys=False, width=1 << 30)

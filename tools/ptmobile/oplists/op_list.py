@@ -22,7 +22,7 @@ class OperatorEntry:
 
 @dataclass(frozen=True)
 class OpList:
-    """PyTorch's dict form; `kernel_dtypes` is its `kernel_metadata`. `debug_info` is kept sorted."""
+    """PyTorch's dict form; `kernel_dtypes` is its `kernel_metadata`. `debug_info` is sorted."""
 
     operators: Mapping[str, OperatorEntry] = field(default_factory=dict)
     kernel_dtypes: Mapping[str, frozenset[str]] = field(default_factory=dict)

@@ -9,19 +9,20 @@ from ptmobile.errors import InputError
 from ptmobile.oplists.names import quoted
 from ptmobile.oplists.text import checked_operator
 
-MAX_NAMES = 200_000
+MAX_TOKENS = 1_000_000
 
 _TOKEN = re.compile(
     r"""
       (?P<skip>
           (?:\#|//).*
-        | ^(?:>>>|In\ \[\d+\]:|```|%YAML).*   # a prompt's line, a Markdown fence, a directive
-        | ^Out\[\d+\]: | ^---(?!\S) | !!set | (?:frozen)?set(?=\() | [-*](?!\S)
+        | ^(?:>>>|In\ \[\d+\]:|%YAML).*   # a prompt's line, a directive
+        | ^Out\[\d+\]: | ^---(?!\S) | [-*?](?!\S)
+        | !!set | :\ null\b | (?:frozen)?set(?=\()   # a set, in YAML and in Python
         | [,;]+ | [^\S\n]+ )
     | (?P<newline>\n+)
     | (?P<open>[\[({]) | (?P<close>[\])}])
     | ['"`\u2018\u201c] (?P<quoted>[^'"`\u2019\u201d\n]*) ['"`\u2019\u201d]
-    | (?P<bare>[^\s,;\#\[\](){}]+)
+    | (?P<bare>(?:(?!:\ null\b)[^\s,;\#\[\](){}])++)
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -35,8 +36,8 @@ def pasted_names(text: str, file: str) -> Iterator[tuple[str, int]]:
     opened: list[tuple[str, int]] = []
     is_blank = True
     for count, token in enumerate(_TOKEN.finditer(text)):
-        if count > 8 * MAX_NAMES:
-            cause = f"is longer than the limit of about {MAX_NAMES:,} names"
+        if count > MAX_TOKENS:
+            cause = f"is longer than the limit of {MAX_TOKENS:,} names and separators"
             raise InputError(file, cause, "Check that this is the right file.", line)
         kind = token.lastgroup
         if kind == "newline":

@@ -21,11 +21,13 @@ _MARKS = (
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # What joining files, or copying from a web page, leaves behind unseen.
 _INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
+# A Markdown fence, or a comment line in JSON.
+_NOT_CONTENT = re.compile(r"^(?:```\w*[ \t]*|[ \t]*//(?: .*)?)$", re.MULTILINE)
 _SAVE_AS_TEXT = "Save it as UTF-8 text."
 
 
 def read_text(path: Path, file: str) -> str:
-    """The file's text, with LF line ends and no byte-order mark."""
+    """The file's text, with LF line ends and without the debris of copying and pasting."""
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -42,6 +44,7 @@ def read_text(path: Path, file: str) -> str:
         raise InputError(file, cause, "Run `git lfs install && git lfs pull`.")
     text = _decode(data, file).translate(_INVISIBLE).removesuffix("\x1a")
     text = re.sub(r"\r+\n?", _line_ends, text)
+    text = _NOT_CONTENT.sub("", text)
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(file, f"holds the control character {control[0]!r}", _SAVE_AS_TEXT, line)
