@@ -1,4 +1,4 @@
-"""Checks the interpreter that runs it. Given a path, it writes an empty file there if all is well."""
+"""Checks the interpreter that runs it. Given a path, it writes a file there if all is well."""
 
 import hashlib
 import os

@@ -24,8 +24,12 @@ async def _install(files: list[dict[str, str]], prefix: str, scratch: str) -> No
         file = Path(entry["file"])
         stem = file.name.removesuffix(".conda").removesuffix(".tar.bz2")
         name, version, build = stem.rsplit("-", 2)
-        package = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, entry["path"].split("/")[0])
-        records.append(rattler.RepoDataRecord(package, file.name, file.as_uri(), file.parent.as_uri()))
+        package = rattler.PackageRecord(
+            name, version, rattler.BuildString(build), 0, entry["path"].split("/")[0]
+        )
+        records.append(
+            rattler.RepoDataRecord(package, file.name, file.as_uri(), file.parent.as_uri())
+        )
     await rattler.install(
         records, prefix, cache_dir=Path(scratch), execute_link_scripts=False, show_progress=False
     )
@@ -34,7 +38,9 @@ async def _install(files: list[dict[str, str]], prefix: str, scratch: str) -> No
 async def _solve(channel: str, specs: list[str]) -> list[dict[str, str]]:
     # Fixed, so that the pins do not depend on the machine that made them.
     host = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
         for name, version in [("__glibc", _GLIBC), ("__linux", "4.18"), ("__unix", "0")]
     ]
     records = await rattler.solve([channel], specs, platforms=_SUBDIRS, virtual_packages=host)

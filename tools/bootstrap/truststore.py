@@ -29,7 +29,9 @@ def install() -> Path | None:
         return None
     fix = "set SSL_CERT_FILE to a file of PEM certificates, or unset it"
     try:
-        certificates = [base64.b64decode(x) for x in _CERTIFICATE.findall(Path(bundle).read_bytes())]
+        certificates = [
+            base64.b64decode(x) for x in _CERTIFICATE.findall(Path(bundle).read_bytes())
+        ]
     except (OSError, binascii.Error) as error:
         raise InputError(bundle, f"cannot be read: {error}", fix) from error
     if not certificates:

@@ -57,7 +57,7 @@ def _android_ndk_impl(repository_ctx):
     # Linked in, so that actions name the NDK by a relative path.
     for folder in ["bin", "lib", "sysroot"]:
         repository_ctx.symlink(repository_ctx.path(home).get_child(_PREBUILT, folder), folder)
-    repository_ctx.template("BUILD.bazel", Label(":android_ndk.BUILD"), executable = False)
+    repository_ctx.template("BUILD.bazel", Label("//toolchains/private:android_ndk.BUILD"), executable = False)
 
 android_ndk = repository_rule(
     implementation = _android_ndk_impl,

@@ -33,7 +33,7 @@ def _conda_clang_impl(repository_ctx):
     # LLVM's programs choose what to do by the name that they are called by.
     for tool in ["clang", "llvm-ar", "llvm-cxxfilt", "llvm-nm", "llvm-objcopy", "llvm-objdump", "llvm-readelf", "llvm-strip"]:
         repository_ctx.symlink("bin/{}-19".format(tool), "bin/" + tool)
-    repository_ctx.template("BUILD.bazel", Label(":clang.BUILD"), executable = False)
+    repository_ctx.template("BUILD.bazel", Label("//toolchains/private:clang.BUILD"), executable = False)
 
 conda_clang = repository_rule(
     implementation = _conda_clang_impl,
@@ -53,7 +53,7 @@ def _conda_python_impl(repository_ctx):
         repository_ctx.path(Label(":pack_python.py")),
     ] + repository_ctx.attr.precompile_imports)
     repository_ctx.watch(Label(":pack_python.py"))
-    repository_ctx.template("BUILD.bazel", Label(":python.BUILD"), executable = False)
+    repository_ctx.template("BUILD.bazel", Label("//toolchains/private:python.BUILD"), executable = False)
 
 conda_python = repository_rule(
     implementation = _conda_python_impl,

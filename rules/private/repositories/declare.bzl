@@ -37,12 +37,12 @@ def declare_repositories():
         debian_packages(
             name = "pt_sysroot_" + cpu,
             pin = "sysroot_" + cpu,
-            build_file = Label(":sysroot.BUILD"),
+            build_file = Label("//toolchains/private:sysroot.BUILD"),
         )
     debian_packages(
         name = "pt_qemu",
         pin = "qemu",
-        build_file = Label(":qemu.BUILD"),
+        build_file = Label("//toolchains/private:qemu.BUILD"),
         only = ["usr/bin/qemu-aarch64-static", "usr/bin/qemu-arm-static"],
     )
     android_ndk(name = "pt_android_ndk")

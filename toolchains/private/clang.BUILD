@@ -2,22 +2,29 @@ load("@rules_pytorch_mobile//toolchains/private:linux.bzl", "linux_cc_toolchain"
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(glob(["bin/llvm-*"], exclude = ["bin/*-19"]))
+exports_files(glob(
+    ["bin/llvm-*"],
+    exclude = ["bin/*-19"],
+))
 
 # What every program in bin/ loads.
 filegroup(
     name = "libraries",
-    srcs = glob([
+    srcs = [
         "lib/libLLVM.so.19.1",
         "lib/libgcc_s.so.1",
         "lib/libiconv.so.2",
-        "lib/libicudata.so.*",
-        "lib/libicuuc.so.*",
         "lib/libstdc++.so.6",
         "lib/libxml2.so.16",
         "lib/libz.so.1",
         "lib/libzstd.so.1",
-    ], exclude = ["lib/libicu*.so.*.*"]),
+    ] + glob(
+        [
+            "lib/libicudata.so.*",
+            "lib/libicuuc.so.*",
+        ],
+        exclude = ["lib/*.so.*.*"],
+    ),
 )
 
 filegroup(

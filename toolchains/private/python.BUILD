@@ -2,13 +2,12 @@ load("@rules_pytorch_mobile//toolchains/private:python_toolchain.bzl", "python_t
 
 python_toolchain(
     name = "toolchain",
-    files = glob(
+    files = ["lib/python311.zip"] + glob(
         [
-            "bin/torch_shm_manager",
+            "bin/torch_shm_*",
             "lib/*.so*",
             "lib/python3.11/lib-dynload/*.so",
             "lib/python3.11/site-packages/**",
-            "lib/python311.zip",
         ],
         allow_empty = True,
     ),
