@@ -39,6 +39,28 @@ std::string Join(const Names& names) {
   return text;
 }
 
+// The lite interpreter prints a type as its tag's number: List[int] as "Dynamic<128>[Dynamic<8>,]".
+std::string NameTypes(std::string message) {
+  if (message.find("Dynamic<") == message.npos) return message;
+  const auto replace = [&message](std::string_view from, std::string_view to) {
+    for (size_t at; (at = message.find(from)) != message.npos;) {
+      message.replace(at, from.size(), to);
+    }
+  };
+  using Tag = c10::DynamicType::Tag;
+  static constexpr std::pair<Tag, const char*> kNames[] = {
+      {Tag::Tensor, "Tensor"}, {Tag::None, "None"},         {Tag::Bool, "bool"},
+      {Tag::Int, "int"},       {Tag::Float, "float"},       {Tag::Complex, "complex"},
+      {Tag::Number, "number"}, {Tag::String, "str"},        {Tag::List, "List"},
+      {Tag::Tuple, "Tuple"},   {Tag::Dict, "Dict"},         {Tag::Optional, "Optional"},
+      {Tag::Any, "Any"},       {Tag::DeviceObj, "Device"}};
+  for (const auto& [tag, name] : kNames) {
+    replace("Dynamic<" + std::to_string(static_cast<c10::DynamicTypeBits>(tag)) + ">", name);
+  }
+  replace(",]", "]");
+  return message;
+}
+
 // Says what an error of PyTorch's zip reader means for the model.
 std::string Explain(std::string_view message) {
   const auto has = [&](std::string_view part) { return message.find(part) != message.npos; };
@@ -63,7 +85,7 @@ std::string Explain(std::string_view message) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const c10::Error& error) {
-    throw Error(subject + ": " + Explain(error.what_without_backtrace()));
+    throw Error(subject + ": " + NameTypes(Explain(error.what_without_backtrace())));
   } catch (const std::exception& error) {
     throw Error(subject + ": " + error.what());
   }
@@ -134,7 +156,10 @@ class Model::Impl {
       // A call writes to the model: to its attributes, to its XNNPACK operators, and to its
       // QNNPACK weights, which are packed on first use.
       std::lock_guard<std::mutex> lock(mutex_);
-      mobile::Method(&module_, &function).run(stack);
+      // Not through mobile::Method: where it adds source lines to errors, it crashes on one that
+      // precedes the first instruction, such as an argument of the wrong type.
+      stack.emplace(stack.begin(), module_._ivalue());
+      function.run(stack);
       c10::IValue result = std::move(stack.at(0));
       if (flatbuffer_) ShareBuffer(result, flatbuffer_, flatbuffer_size_);
       return result;

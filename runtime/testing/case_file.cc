@@ -95,7 +95,7 @@ class ValueReader {
     }
     IValue value = Convert(json, type, where);
     if (const char* wanted = Misfit(value, kind)) {
-      Fail(where, std::string("the method takes ") + wanted + " here");
+      Fail(where, std::string("here the method takes ") + wanted);
     }
     return value;
   }
