@@ -17,7 +17,6 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="ptconvert",
         description="Turn a TorchScript model into a prepacked model for the lite interpreter.",
-        fromfile_prefix_chars="@",
     )
     parser.add_argument("src", type=Path, help="a file that torch.jit.save wrote")
     parser.add_argument("--out", type=Path, required=True, help="the .ptl to write")

@@ -115,7 +115,9 @@ class _CaseFile:
         except OSError as error:
             raise self._refuse(f"cannot read it: {error.strerror}", "check the path.") from error
         except json.JSONDecodeError as error:
-            raise InputError(name, f"invalid JSON: {error.msg}", _CASE_FORM, error.lineno) from error
+            raise InputError(
+                name, f"invalid JSON: {error.msg}", _CASE_FORM, error.lineno
+            ) from error
         except (ValueError, RecursionError) as error:
             raise self._refuse(f"invalid JSON: {error}", _CASE_FORM) from error
         entries = content if isinstance(content, list) else [content]

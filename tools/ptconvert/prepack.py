@@ -8,11 +8,18 @@ from collections.abc import Sequence
 import torch
 
 from ptconvert.failure import cause_of
-from ptconvert.graph import all_nodes, insert_prepacked_layers
+from ptconvert.graph import all_nodes
+from ptconvert.layers import prepack_layers
 from ptmobile.errors import InputError
 
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
 _DROPOUT_KINDS = frozenset(f"aten::{name}{suffix}" for name in _DROPOUTS for suffix in ("", "_"))
+# The mobile optimizer's folding of batch norm gives wrong weights for traced models, where the
+# folding of frozen graphs is right. prepack_layers does the work of the other pass.
+_SKIPPED_PASSES = {
+    torch._C._MobileOptimizerType.CONV_BN_FUSION,
+    torch._C._MobileOptimizerType.INSERT_FOLD_PREPACK_OPS,
+}
 
 
 def is_training(module: torch.jit.ScriptModule) -> bool:
@@ -29,16 +36,13 @@ def prepack(
     _separate_bundled_inputs(module, methods)
     preserved = [name for name in methods if name != "forward"]
     try:
-        # The mobile optimizer's own folding of batch norm gives wrong weights for traced models.
-        # The folding of frozen graphs is right, and leaves the other nothing to do.
         frozen = torch._C._freeze_module(module._c, preserved)
         for name in methods:
             graph = frozen._get_method(name).graph
             _refuse_fixed_training(path, graph, was_training)
             torch._C._jit_pass_optimize_frozen_graph(graph, True)
-            insert_prepacked_layers(graph)
-        blocklist = {torch._C._MobileOptimizerType.CONV_BN_FUSION}
-        optimized = torch._C._jit_pass_optimize_for_mobile(frozen, blocklist, preserved)
+            prepack_layers(graph)
+        optimized = torch._C._jit_pass_optimize_for_mobile(frozen, _SKIPPED_PASSES, preserved)
     except (RuntimeError, IndexError, ValueError) as error:
         raise InputError(
             path,

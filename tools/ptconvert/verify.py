@@ -18,7 +18,9 @@ _Runner = Callable[..., object]  # Takes a method's name, then its arguments.
 _CONVERT_ONLY = "set `optimize = False` to convert it as it is"
 
 
-def verify(path: str, original: torch.jit.ScriptModule, saved: bytes, cases: Sequence[Case]) -> None:
+def verify(
+    path: str, original: torch.jit.ScriptModule, saved: bytes, cases: Sequence[Case]
+) -> None:
     """Loads the saved model, runs the cases on both, and raises InputError on a mismatch."""
     try:
         run_saved = _saved_runner(original, saved, cases)

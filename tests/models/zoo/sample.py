@@ -1,10 +1,12 @@
 """What a test model is made of, and how it gets its weights and inputs."""
 
 import copy
+import io
 from dataclasses import dataclass, field
 
 import torch
 from torch import nn
+from torch.utils.bundled_inputs import augment_many_model_functions_with_bundled_inputs
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ def forward_arrays(case):
 
 def traced(eager, *args):
     return torch.jit.trace(eager, args, check_trace=False)
+
+
+def scripted_with_inputs(eager, **calls):
+    """Scripts a model, and bundles a list of argument tuples for each method named."""
+    # Bundling changes the model's class, which a loaded copy shares with no other model.
+    script = torch.jit.load(io.BytesIO(torch.jit.script(eager).save_to_buffer()))
+    by_method = {getattr(script, name): arguments for name, arguments in calls.items()}
+    augment_many_model_functions_with_bundled_inputs(script, by_method, skip_size_check=True)
+    return script
 
 
 def inputs(stream=0):

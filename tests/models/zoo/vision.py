@@ -5,9 +5,16 @@ from dataclasses import replace
 import torch
 import torchvision
 from torch import Tensor, nn
-from torch.utils.bundled_inputs import augment_many_model_functions_with_bundled_inputs
 
-from zoo.sample import Sample, call, forward_arrays, images, settle_batch_norm, traced
+from zoo.sample import (
+    Sample,
+    call,
+    forward_arrays,
+    images,
+    scripted_with_inputs,
+    settle_batch_norm,
+    traced,
+)
 
 
 def convnet():
@@ -56,10 +63,7 @@ class Upsampler(nn.Module):
 def prepacked():
     model = settle_batch_norm(Upsampler(), images(8, 8, stream=9))
     x = images(1, 8)
-    script = torch.jit.script(model)
-    augment_many_model_functions_with_bundled_inputs(
-        script, {script.forward: [(x,)], script.scaled: [(x, 2.5)]}, skip_size_check=True
-    )
+    script = scripted_with_inputs(model, forward=[(x,)], scaled=[(x, 2.5)])
     cases = [call(model, x), call(model, images(2, 8, stream=1), 2.5, method="scaled")]
     return Sample(
         script,

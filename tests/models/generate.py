@@ -1,4 +1,4 @@
-"""Generates test models: python -m zoo --out FOLDER [--seed N] [NAME...]"""
+"""Generates test models: a folder for each, with the model and its cases."""
 
 import argparse
 import warnings
@@ -35,7 +35,7 @@ MODELS = {
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="zoo", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: every model")
     parser.add_argument("--out", type=Path, required=True, help="gets a folder for each model")
     parser.add_argument("--seed", type=int, default=0, help="changes the weights, not the inputs")
