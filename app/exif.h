@@ -1,0 +1,11 @@
+// Reads which way up a camera was held.
+#pragma once
+
+#include <string_view>
+
+namespace app {
+
+// Gives the Exif orientation of a JPEG file, 1 to 8. Anything else is upright, which is 1.
+int ExifOrientation(std::string_view file);
+
+}  // namespace app
