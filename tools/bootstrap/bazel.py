@@ -87,6 +87,8 @@ def _bazelrc(modules: dict[str, Path]) -> list[str]:
         "--lockfile_mode=off",
         f"--repo_env={conda.SETTING}={conda.channel()}",
         *(f"--override_module={name}={path}" for name, path in modules.items()),
+        # Under --noenable_bzlmod, Bazel itself would download this one.
+        f"--override_repository=rules_python={modules['rules_python']}",
     ]
     return [
         *(f"startup {shlex.quote(option)}" for option in startup),

@@ -15,6 +15,7 @@ from bootstrap import cache, conda, pins, pip, tally
 from bootstrap.tally import Tally
 
 _GROUPS = ("lint", "python", "bazel", "e2e")
+_DRIVE_BAZEL = ("tests/toolchains", "tests/e2e")
 _NOT_OURS = ("build", "dist")
 _STARLARK_SUFFIXES = (".BUILD", ".bazel", ".bzl", ".bzlmod")
 _PYTEST_FOUND_NO_TESTS = 5
@@ -101,8 +102,9 @@ def _steps(tools: Path, *, fast: bool, full: bool) -> Iterator[Step]:
         filters = [f"--config={config}", "--test_tag_filters=arm", "--build_tests_only"]
         yield Step("bazel", f"bazel test, {config}", partial(_bazel, filters))
 
-    if not fast and (pins.PROJECT / "tests/e2e").is_dir():
-        yield Step("e2e", "pytest, end to end", partial(_pytest, [*pytest, "tests/e2e"]))
+    if not fast:
+        folders = [folder for folder in _DRIVE_BAZEL if (pins.PROJECT / folder).is_dir()]
+        yield Step("e2e", "pytest, end to end", partial(_pytest, [*pytest, *folders]))
 
 
 def _files() -> Iterator[str]:
