@@ -1,5 +1,6 @@
 // What generated code, PyTorch's kernels and our own C++ ask of each other. Private.
-#pragma once
+#ifndef PTMOBILE_HOOKS_H_
+#define PTMOBILE_HOOKS_H_
 
 namespace ptmobile::internal {
 
@@ -17,4 +18,14 @@ inline void Record(Event event, const char* name, const char* detail) {
   }
 }
 
+// Records that the dtype switch named `tag` ran on `dtype`, a c10::ScalarType.
+void RecordDtype(const char* tag, int dtype);
+
+// Each throws an error that names what this runtime was built without, and the fix.
+[[noreturn]] void MissingDtype(const char* tag, int dtype);
+[[noreturn]] void MissingKernel(const char* name, const char* overload);
+[[noreturn]] void MissingCode(const char* name);
+
 }  // namespace ptmobile::internal
+
+#endif  // PTMOBILE_HOOKS_H_

@@ -19,6 +19,9 @@ class InputError(Exception):
         where = file if line is None else f"{file}:{line}"
         super().__init__(f"{where}: {cause}\n  Fix: {fix}")
 
+    def __reduce__(self) -> tuple[type[InputError], tuple[str, str, str, int | None]]:
+        return InputError, (self.file, self.cause, self.fix, self.line)
+
 
 def run_tool(tool: Callable[[], int | None]) -> int:
     """Runs a tool and gives its exit code; an InputError becomes one message."""

@@ -1,6 +1,6 @@
 """Finds the mirrors of Debian and conda-forge, and downloads pinned files from them."""
 
-visibility("private")
+visibility("//app")
 
 _DEBIAN_SETTING = "PT_DEBIAN_MIRROR"
 _CONDA_SETTING = "PT_CONDA_CHANNEL"

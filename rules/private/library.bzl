@@ -1,0 +1,74 @@
+"""pt_selective_library: the runtime that holds exactly what is needed."""
+
+load(":generated.bzl", "plan_handle")
+load(":helpers.bzl", "helper_attrs")
+load(":link.bzl", "pt_runtime")
+load(":plan.bzl", "plan")
+load(":registry.bzl", "pt_op_registry")
+
+visibility("//rules/...")
+
+def pt_selective_library(
+        name,
+        registry = None,
+        models = [],
+        srcs = [],
+        deps = [],
+        runtime = "lite",
+        exports = [],
+        copts = [],
+        linkopts = [],
+        **kwargs):
+    """PyTorch's mobile runtime, compiled from source with only what its registry needs.
+
+    Put it in the `deps` of a `cc_binary` or `cc_library` to link it statically; that gives the
+    headers of `//runtime:model` too. Its default output is a stripped `lib<name>.so`. Its output
+    groups are `selection`, the YAML of what it holds; `symbols`, the unstripped library; and
+    `report`, a page that shows where its bytes go.
+
+    Args:
+      name: the target's name.
+      registry: a `pt_op_registry`.
+      models: models, for short: they make a registry, which is merged with `registry`.
+      srcs: your own entry points, in C or C++. They are scanned for the operators that they call.
+      deps: `cc_library` targets to scan and to link, such as custom operators.
+      runtime: `"lite"`, the lite interpreter.
+      exports: what `lib<name>.so` exports. `"srcs"` is what `srcs` define; `"api"` is
+        `ptmobile::Model` and PyTorch's calls to load and run a model; any other entry is a symbol's
+        name or a pattern, such as `"myapp::*"`. The default is `["srcs"]`, or `["api"]` if there are
+        no `srcs`.
+      copts: compiler flags for `srcs`.
+      linkopts: linker flags for `lib<name>.so`.
+      **kwargs: common attributes, such as `visibility`.
+    """
+    if runtime != "lite":
+        fail('{}: runtime = "{}" is not available. The choices are: "lite".'.format(name, runtime))
+    if not (registry or models or srcs or deps):
+        fail("{}: nothing says what this runtime is for. Set `registry` or `models`.".format(name))
+    helper = helper_attrs(kwargs)
+    registries = [registry] if registry else []
+    if models:
+        pt_op_registry(name = name + "_registry", models = models, **helper)
+        registries.append(name + "_registry")
+    plan(
+        name = name + "_plan",
+        srcs = srcs,
+        copts = copts,
+        library = name,
+        registries = registries,
+        deps = deps,
+        **helper
+    )
+    plan_handle(
+        name = name + "_plan_handle",
+        plan = name + "_plan",
+        **helper_attrs(kwargs, visibility = [Label("//rules/private:__pkg__")])
+    )
+    pt_runtime(
+        name = name,
+        exports = exports,
+        linkopts = linkopts,
+        plan = name + "_plan",
+        plan_handle = str(native.package_relative_label(name + "_plan_handle")),
+        **kwargs
+    )

@@ -1,0 +1,79 @@
+"""Scans C++ for what it needs, and selects from needs. Registries and libraries both do."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+load(":cc.bzl", "archive_of", "libraries_of")
+load(":providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
+load(":tool.bzl", "add_settings", "label_name", "run_step", "step_args")
+
+visibility("private")
+
+def scan(ctx, name, source, whole, lazy = []):
+    """Declares the scan of compiled code.
+
+    Args:
+      ctx: the rule's context.
+      name: the result's name, unique in the target.
+      source: what messages call the code.
+      whole: objects and archives that are always linked.
+      lazy: archives whose members are linked only when referred to.
+
+    Returns:
+      A file of needs.
+    """
+    needs = ctx.actions.declare_file("{}_needs/{}.json".format(ctx.label.name, name))
+    args = step_args(ctx).add("--source", source).add("--out", needs)
+    args.add_all("--whole", whole).add_all("--lazy", lazy)
+    run_step(ctx, "scan", args, depset(whole + lazy), [needs], "Scanning {} for operators".format(source))
+    return needs
+
+def _scan_library(ctx, number, target):
+    whole, lazy = [], []
+    for library in libraries_of(target[CcInfo].linking_context):
+        archive = archive_of(library)
+        files = [archive] if archive else library.pic_objects or library.objects or [library.dynamic_library]
+        (whole if library.alwayslink or library.dynamic_library in files else lazy).extend([f for f in files if f])
+    return scan(ctx, "dep_{}".format(number), label_name(target.label), whole, lazy)
+
+def gather(ctx, deps, own):
+    """Merges a target's own needs with those of registries and C++ libraries.
+
+    Args:
+      ctx: the rule's context.
+      deps: registries, and libraries to scan.
+      own: a list of files of needs.
+
+    Returns:
+      A PtRegistryInfo.
+    """
+    for dep in deps:
+        if PtLibraryInfo in dep:
+            fail("{} is a runtime, and a binary holds only one. Depend on its registry instead.".format(dep.label))
+    registries = [dep[PtRegistryInfo] for dep in deps if PtRegistryInfo in dep]
+    libraries = [dep for dep in deps if PtRegistryInfo not in dep]
+    scans = [_scan_library(ctx, number, dep) for number, dep in enumerate(libraries)]
+    return PtRegistryInfo(
+        cc_info = cc_common.merge_cc_infos(
+            direct_cc_infos = [dep[CcInfo] for dep in libraries],
+            cc_infos = [registry.cc_info for registry in registries],
+        ),
+        needs = depset(own + scans, transitive = [registry.needs for registry in registries]),
+    )
+
+def select_needs(ctx, needs, selection, final):
+    """Declares the selection.
+
+    Args:
+      ctx: the context of a rule that has SETTING_ATTRS.
+      needs: a depset of files of needs.
+      selection: the YAML to write.
+      final: whether nothing more will be linked, so that custom operators must be defined by now.
+
+    Returns:
+      The plan, a File.
+    """
+    plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
+    args = step_args(ctx).add_all("--needs", needs).add("--selection", selection).add("--plan", plan)
+    args.add_all(["--final"] if final else [])
+    add_settings(ctx, args)
+    run_step(ctx, "select", args, needs, [selection, plan], "Selecting operators for %{label}")
+    return plan

@@ -1,0 +1,70 @@
+"""Precompiles the headers that every PyTorch source is compiled after."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//third_party:flags.bzl", "CXX_FLAGS", "TORCH_SETS")
+load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_setup", "compile_sources")
+
+visibility("private")
+
+_PreludeInfo = provider(
+    doc = "How to compile PyTorch's sources.",
+    fields = {
+        "context": "Their CcCompilationContext.",
+        "headers": "The precompiled headers, by name; empty unless the compiler is clang.",
+        "mapped": "Whether actions see output paths with the configuration stripped.",
+    },
+)
+
+PRELUDE_PROVIDERS = [_PreludeInfo]
+
+# Each action has a folder of its own, so the header records its inputs from a root that each names.
+_WRITE = ["-emit-pch", "-fno-pch-timestamp", "-relocatable-pch", "-isysroot", "/proc/self/cwd/"]
+_READ = ["-fno-validate-pch", "-isysroot", "."]
+
+def _frontend(flags):
+    return [word for flag in flags for word in ["-Xclang", flag]]
+
+def _prelude_impl(ctx):
+    cc = cc_setup(ctx)
+    context = ctx.attr.sources[CcInfo].compilation_context
+    headers = {}
+    for name in {entry.prelude: None for entry in TORCH_SETS.values() if entry.prelude and cc.clang}:
+        # It is made by an ordinary compile, so that it has the very flags of the files that use it.
+        flags = CXX_FLAGS + TORCH_SETS[name].flags + ["-fpch-instantiate-templates"] + _frontend(_WRITE)
+        outputs = compile_sources(cc, "{}_{}".format(ctx.label.name, name), [ctx.file.src], flags, [context])
+        headers[name] = (outputs.pic_objects or outputs.objects)[0]
+    return [_PreludeInfo(context = context, headers = headers, mapped = ctx.attr.mapped)]
+
+prelude = rule(
+    implementation = _prelude_impl,
+    attrs = CC_ATTRS | {
+        "mapped": attr.bool(),
+        "sources": attr.label(mandatory = True, providers = [CcInfo]),
+        "src": attr.label(allow_single_file = [".cc"], mandatory = True),
+    },
+    fragments = ["cpp"],
+    toolchains = CC_TOOLCHAINS,
+)
+
+def compile_torch(cc, prelude, name, srcs, flag_set):
+    """Compiles sources that start with the prelude, in a target tagged `supports-path-mapping`.
+
+    Args:
+      cc: from `cc_setup`.
+      prelude: a `prelude` target.
+      name: the name of the folder for the objects.
+      srcs: files, or folders of files.
+      flag_set: a key of TORCH_SETS.
+
+    Returns:
+      CcCompilationOutputs.
+    """
+    info = prelude[_PreludeInfo]
+    entry = TORCH_SETS[flag_set]
+    flags = CXX_FLAGS + [flag if cc.clang else flag.replace("-Oz", "-Os") for flag in entry.flags]
+    header = info.headers.get(entry.prelude)
+    if header:
+        # Bazel does not map the paths in a flag's text.
+        path = "bazel-out/cfg/" + header.path.split("/", 2)[2] if info.mapped else header.path
+        flags += _frontend(_READ + ["-include-pch", path])
+    return compile_sources(cc, name, srcs, flags, [info.context], additional_inputs = [header] if header else [])

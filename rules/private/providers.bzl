@@ -1,0 +1,40 @@
+"""What the rules tell each other."""
+
+visibility(["//rules/...", "//tests/..."])
+
+PtRegistryInfo = provider(
+    doc = "What a registry and those below it need.",
+    fields = {
+        "cc_info": "The merged CcInfo of the C++ libraries in their `deps`.",
+        "needs": "A depset of files, each a JSON list of needs.",
+    },
+)
+
+PtTraceInfo = provider(
+    doc = "A trace, and the model that it ran.",
+    fields = {
+        "model": "The model, a File.",
+        "trace": "The YAML, a File.",
+    },
+)
+
+PtPlanInfo = provider(
+    doc = "What to generate and compile for one runtime.",
+    fields = {"plan": "A JSON file, or None for no runtime."},
+)
+
+PtObjectsInfo = provider(
+    doc = "Compiled code that is not yet archived.",
+    fields = {"outputs": "CcCompilationOutputs."},
+)
+
+PtLibraryInfo = provider(
+    doc = "A linked runtime.",
+    fields = {
+        "link_map": "The linker's map of `unstripped`.",
+        "needs": "A depset of the files of needs that it was selected for.",
+        "selection": "Its selection, as YAML.",
+        "stripped": "The shared library as it ships.",
+        "unstripped": "The shared library with its symbols.",
+    },
+)

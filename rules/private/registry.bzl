@@ -1,0 +1,93 @@
+"""pt_op_registry: what is needed, and the code that registers it."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
+load(":needs.bzl", "gather", "select_needs")
+load(":providers.bzl", "PtRegistryInfo", "PtTraceInfo")
+load(":tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
+
+visibility("//rules/...")
+
+def _read(ctx, model):
+    """One action for each model, so that new weights rerun nothing else."""
+    name = display_name(model)
+    needs = ctx.actions.declare_file("{}_needs/models/{}.json".format(ctx.label.name, name))
+    args = step_args(ctx).add(model).add("--name", name).add("--out", needs)
+    run_step(ctx, "read", args, depset([model]), [needs], "Reading operators from " + name)
+    return needs
+
+def _collect(ctx):
+    traced = [target[PtTraceInfo] for target in ctx.attr.traces if PtTraceInfo in target]
+    stored = [file for target in ctx.attr.traces if PtTraceInfo not in target for file in target.files.to_list()]
+    models = [_read(ctx, model) for model in depset(ctx.files.models + [t.model for t in traced]).to_list()]
+
+    needs = ctx.actions.declare_file(ctx.label.name + "_needs/own.json")
+    args = step_args(ctx).add("--name", label_name(ctx.label)).add("--out", needs).add_all("--models", models)
+    args.add_all(ctx.attr.ops, format_each = "--op=%s")
+    args.add_all(["--all-dtypes"] if ctx.attr.all_dtypes else [])
+    for file in ctx.files.op_lists:
+        args.add_all("--op-list", [file, display_name(file)])
+    for file in stored:
+        args.add_all("--trace", [file, display_name(file)])
+    for info in traced:
+        args.add_all("--trace", [info.trace, display_name(info.trace), display_name(info.model)])
+    inputs = depset(models + ctx.files.op_lists + ctx.files.traces)
+    run_step(ctx, "collect", args, inputs, [needs], "Collecting the needs of %{label}")
+    return needs
+
+def _pt_op_registry_impl(ctx):
+    if ctx.attr.training:
+        fail("training = True: this release builds runtimes for inference only. Leave it unset.")
+    info = gather(ctx, ctx.attr.deps, [_collect(ctx)])
+    selection = ctx.actions.declare_file(ctx.label.name + ".yaml")
+    plan = select_needs(ctx, info.needs, selection, final = False)
+
+    sources = ctx.actions.declare_directory(ctx.label.name + "_sources")
+    args = step_args(ctx).add("--plan", plan).add("--catalog", ctx.file._catalog)
+    args.add_all("--out", [sources], expand_directories = False)
+    run_step(ctx, "register", args, depset([plan, ctx.file._catalog]), [sources], "Generating the registrations of %{label}")
+    return [
+        DefaultInfo(files = depset([selection, sources])),
+        OutputGroupInfo(selection = depset([selection])),
+        info,
+    ]
+
+pt_op_registry = rule(
+    implementation = _pt_op_registry_impl,
+    attrs = SETTING_ATTRS | TOOL_ATTRS | {
+        "all_dtypes": attr.bool(
+            doc = "Whether `traces` narrow operators only, and leave each kernel all its dtypes.",
+        ),
+        "deps": attr.label_list(
+            doc = """Other registries, to merge, and `cc_library` targets, to scan for the operators
+that they call and to link.""",
+            providers = [[PtRegistryInfo], [CcInfo]],
+        ),
+        "models": attr.label_list(
+            doc = "Lite interpreter models, as source or generated files.",
+            allow_files = True,
+        ),
+        "op_lists": attr.label_list(
+            doc = """Operator lists: either of PyTorch's YAML forms, JSON, or the output of
+`torch.jit.export_opnames`.""",
+            allow_files = True,
+        ),
+        "ops": attr.string_list(
+            doc = """Operators by name: `aten::add.Tensor`, or `aten::add` for all its overloads. No
+trace narrows them.""",
+        ),
+        "traces": attr.label_list(
+            doc = """`pt_model_trace` targets, whose models need not be named again, or stored trace
+files. Each narrows its model to the operators and dtypes that ran.""",
+            allow_files = True,
+        ),
+        "training": attr.bool(doc = "Must be `False`: runtimes are for inference."),
+        "_catalog": attr.label(allow_single_file = True, default = "//rules/private:catalog.json"),
+    },
+    doc = """Collects what models, lists, traces and C++ need, and closes it over the operator index.
+
+Its outputs are `<name>.yaml`, the closure in PyTorch's dict form, and `<name>_sources`, the
+registration code for it. Give the registry to `pt_selective_library`, or to another's `deps`.""",
+    provides = [PtRegistryInfo],
+    toolchains = [CODEGEN_TOOLCHAIN],
+)

@@ -1,0 +1,65 @@
+"""pt_model_trace: runs a model inside the build, and writes what ran."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load(":cases.bzl", "case_arguments")
+load(":helpers.bzl", "helper_attrs")
+load(":library.bzl", "pt_selective_library")
+load(":providers.bzl", "PtTraceInfo")
+
+visibility("//rules/...")
+
+# Unlike cfg = "exec", this changes nothing when the target is the host, so the tracer is then made
+# of the very objects that an untraced runtime is.
+_on_host = transition(
+    implementation = lambda settings, _: {"//command_line_option:platforms": [settings["//command_line_option:host_platform"]]},
+    inputs = ["//command_line_option:host_platform"],
+    outputs = ["//command_line_option:platforms"],
+)
+
+def _trace_impl(ctx):
+    trace = ctx.actions.declare_file(ctx.label.name + ".yaml")
+    args = ctx.actions.args().add("--model", ctx.file.model).add("--output", trace)
+    args.add_all(case_arguments(ctx.files.inputs), before_each = "--input")
+    ctx.actions.run(
+        executable = ctx.executable.tracer,
+        arguments = [args],
+        inputs = [ctx.file.model] + ctx.files.inputs,
+        outputs = [trace],
+        mnemonic = "PtTrace",
+        progress_message = "Tracing %{label}",
+    )
+    return [DefaultInfo(files = depset([trace])), PtTraceInfo(model = ctx.file.model, trace = trace)]
+
+_trace = rule(
+    implementation = _trace_impl,
+    attrs = {
+        "inputs": attr.label_list(allow_files = [".json", ".npy"]),
+        "model": attr.label(allow_single_file = True, mandatory = True),
+        "tracer": attr.label(cfg = _on_host, executable = True, mandatory = True),
+    },
+)
+
+def pt_model_trace(name, model, inputs = [], deps = [], **kwargs):
+    """Runs a model on the build machine, and writes what ran to `<name>.yaml`.
+
+    The file lists operators, each kernel's dtypes and custom classes, in the form of PyTorch's own
+    tracer. Put the target in the `traces` of a `pt_op_registry`.
+
+    Args:
+      name: the target's name.
+      model: a lite interpreter model.
+      inputs: JSON case files with the `.npy` files that they refer to, or `.npy` files that are the
+        arguments of one `forward` call. The default is the bundled inputs of every method.
+      deps: `cc_library` targets that define the model's custom operators and classes.
+      **kwargs: common attributes, such as `visibility`.
+    """
+
+    # The tracer is for the host, whatever platforms the trace is for.
+    helper = helper_attrs(kwargs, target_compatible_with = [])
+    pt_selective_library(name = name + "_runtime", models = [model], deps = deps, **helper)
+    cc_binary(
+        name = name + "_tracer",
+        deps = [Label("//runtime/testing:tracer_main"), name + "_runtime"],
+        **helper
+    )
+    _trace(name = name, inputs = inputs, model = model, tracer = name + "_tracer", **kwargs)

@@ -1,0 +1,20 @@
+// The build options of PyTorch's own sources. Those that clients share are in cmake_macros.h.
+#ifndef PTMOBILE_STUBS_OPTIONS_H_
+#define PTMOBILE_STUBS_OPTIONS_H_
+
+#define AT_PER_OPERATOR_HEADERS
+#define FMT_HEADER_ONLY 1
+#define FXDIV_USE_INLINE_ASSEMBLY 0
+#define USE_EXTERNAL_MZCRC
+#define USE_PTHREADPOOL
+
+#include <ATen/Dispatch.h>
+
+#include "runtime/hooks.h"
+
+// Every dtype switch reports to the tracer, so a tracer reuses the objects of an untraced runtime.
+#undef RECORD_KERNEL_FUNCTION_DTYPE
+#define RECORD_KERNEL_FUNCTION_DTYPE(tag, dtype) \
+  ::ptmobile::internal::RecordDtype(tag, static_cast<int>(dtype))
+
+#endif  // PTMOBILE_STUBS_OPTIONS_H_

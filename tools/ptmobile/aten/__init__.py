@@ -1,0 +1,1 @@
+"""Runs torchgen from the pinned source, once for all runtimes."""

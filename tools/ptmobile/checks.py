@@ -1,0 +1,113 @@
+"""Refuses a selection that would fail on the device, and says what a trace left unproven."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ptmobile import index as kinds
+from ptmobile import oplists
+from ptmobile.closure import ROOT, Walk
+from ptmobile.collect import is_builtin
+from ptmobile.errors import InputError
+from ptmobile.index import Index, node
+from ptmobile.needs import Need
+from ptmobile.selection import Selection, Settings
+
+_TORCHVISION = ("torchvision::nms", "torchvision::roi_align")
+# These call LAPACK only for some arguments, such as a nuclear norm or a negative power.
+_SOMETIMES_LAPACK = re.compile(
+    r"aten::(linalg_)?(norm|norm_except_dim|matrix_norm|matrix_power|frobenius_norm)(\.|$)"
+)
+_FBGEMM_ONLY = re.compile(
+    r"aten::fbgemm_(?!linear_quantize_weight)|quantized::.*fp16|_quantized::.*fbgemm"
+    r"|quantized::conv(_transpose)?3d_dynamic|onednn::"
+)
+
+
+def check_needs(index: Index, needs: Sequence[Need], settings: Settings, final: bool) -> None:
+    """`final` says that no more code will be linked, so custom operators must be defined."""
+    names = {name for need in needs for name in need.names}
+    checked: set[str] = set()
+    for need in needs:
+        for name in (*need.roots, *(need.calls if not need.lines else ())):
+            if name in checked:
+                continue
+            checked.add(name)
+            if problem := _operator_problem(index, name, settings, names, final):
+                raise InputError(need.source, *problem, line=need.lines.get(name))
+        for name in need.classes:
+            if final and name not in index.classes and not names.issuperset(name.split(".")):
+                fix = "add the cc_library that registers it with torch::class_ to deps"
+                raise InputError(need.source, f"uses the class {name}, which nothing defines", fix)
+
+
+def _operator_problem(
+    index: Index, name: str, settings: Settings, names: set[str], final: bool
+) -> tuple[str, str] | None:
+    if not is_builtin(index, name):
+        return _undefined(index, name) if final and not _defines(names, name) else None
+    if _FBGEMM_ONLY.match(name):
+        return (
+            f"uses {name}, which only server backends implement; QNNPACK always refuses it",
+            "quantize with dtype=torch.qint8 and the qnnpack engine, or leave that layer in float",
+        )
+    if name.startswith("prepacked::") and not settings.xnnpack:
+        return (
+            f"uses {name}, which needs XNNPACK, and --config=no_xnnpack leaves XNNPACK out",
+            "drop that config, or convert the model with pt_mobile_model(optimize = False)",
+        )
+    if not settings.qnnpack and _needs_qnnpack(index, name):
+        return (
+            f"uses {name}, which needs QNNPACK, and --config=no_qnnpack leaves QNNPACK out",
+            "drop that config, or use the float model",
+        )
+    if index.operators[name].needs_lapack and not _SOMETIMES_LAPACK.match(name):
+        return (
+            f"uses {name}, which needs LAPACK, and the mobile runtime has none",
+            "compute that value before export, or write it with other operators",
+        )
+    return None
+
+
+def _needs_qnnpack(index: Index, name: str) -> bool:
+    """Packed weights are made by QNNPACK. Other quantized kernels can do without it."""
+    packed = ("quantized.Linear", "quantized.Conv", "sparse.", "rnn.")
+    calls = (call for d in index.nodes.get(node(kinds.OPERATOR, name), ()) for call in d.calls)
+    return any(call.startswith(tuple(node(kinds.CLASS, p) for p in packed)) for call in calls)
+
+
+def _defines(names: set[str], operator: str) -> bool:
+    """No symbol carries a custom operator's name, but its registration holds it as text."""
+    namespace, _, rest = operator.partition("::")
+    return operator in names or {namespace, rest} <= names
+
+
+def _undefined(index: Index, name: str) -> tuple[str, str]:
+    fix = "add the cc_library that registers it with TORCH_LIBRARY to deps"
+    if name in _TORCHVISION:
+        fix = 'add "@rules_pytorch_mobile//runtime/torchvision" to deps'
+    elif close := [n for n in oplists.nearest_names(name, index.operators) if _same_stem(n, name)]:
+        fix = f"did you mean {close[0]}? If not, {fix}"
+    return f"uses {name}, which neither PyTorch nor any library in deps defines", fix
+
+
+def _same_stem(left: str, right: str) -> bool:
+    return left.partition("::")[2] == right.partition("::")[2]
+
+
+def notes(selection: Selection) -> Iterator[str]:
+    """What each root that no trace ran costs, beside the traced part of the runtime."""
+    if not selection.never_ran:
+        return
+    narrowed = selection.walks[1:]
+    traced = {name for walk in narrowed for name in walk}
+    files = {d.file for walk in narrowed for _, d in walk.definitions}
+    for source, roots in selection.never_ran.items():
+        yield f"{source}: no trace ran these operators, so each keeps all that it can call:"
+        for root in roots:
+            walk = Walk(selection.index, selection.scope).visit([(node(ROOT, root), source)])
+            operators = sum(n.startswith(f"{kinds.CALL} ") and n not in traced for n in walk)
+            added = len({d.file for _, d in walk.definitions} - files)
+            tags = len({tag for _, d in walk.definitions for tag in d.tags})
+            yield f"  {root}: {operators} more operators, {added} more files, {tags} kernels in every dtype"

@@ -1,0 +1,177 @@
+"""Turns models, operator lists and traces into needs, and refuses what no runtime can serve."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from ptmobile import oplists
+from ptmobile.errors import InputError
+from ptmobile.index import Index
+from ptmobile.models import ModelInfo
+from ptmobile.needs import Need, Trace
+from ptmobile.oplists import OperatorEntry, OpList
+
+_NEWER = "export the model with PyTorch 2.6 or older, or rewrite it without that operator"
+
+
+def model_need(index: Index, model: ModelInfo, name: str) -> Need:
+    if model.format == "torchscript":
+        raise InputError(
+            name,
+            "is a torch.jit.save archive, which holds no bytecode for the lite interpreter",
+            "convert it with pt_mobile_model(src = ...), or save it with "
+            "module._save_for_lite_interpreter(path)",
+        )
+    roots = set(model.operators)
+    for operator, count in sorted(model.operators.items()):
+        upgraders = [
+            upgrader
+            for upgrader in index.upgraders.get(operator, ())
+            if upgrader.first <= model.operator_version <= upgrader.last
+        ]
+        for upgrader in upgraders:
+            roots.update(upgrader.operators)
+        _check_model_operator(index, name, operator, count)
+    return Need(
+        name,
+        roots=sorted(roots),
+        classes=sorted(model.classes),
+        dtypes=sorted(model.dtypes),
+        features=sorted(model.features),
+    )
+
+
+def _check_model_operator(index: Index, name: str, operator: str, count: int | None) -> None:
+    known = index.operators.get(operator)
+    if known is None:
+        if is_builtin(index, operator):
+            cause = f"uses {operator}, which PyTorch 2.6's lite interpreter does not have"
+            raise InputError(name, cause, _NEWER)
+    elif count is not None and known.arguments is not None and count > known.arguments:
+        cause = f"passes {count} arguments to {operator}, which takes {known.arguments} in "
+        raise InputError(name, f"{cause}PyTorch 2.6", _NEWER)
+
+
+def is_builtin(index: Index, operator: str) -> bool:
+    """Whether the name is in one of PyTorch's namespaces, so that no library can define it."""
+    return operator.partition("::")[0] in index.namespaces
+
+
+def names_need(index: Index, names: Iterable[str], source: str) -> Need:
+    """As in a list, a name without an overload stands for all its overloads."""
+    entries = {}
+    for name in names:
+        if not oplists.is_operator_name(name):
+            fix = 'write namespace::name or namespace::name.overload, such as "aten::add.Tensor"'
+            raise InputError(source, f"{name!r} is not an operator's name", fix)
+        entries[name] = OperatorEntry(True, False, include_all_overloads="." not in name)
+    return list_need(index, OpList(entries), source)
+
+
+def list_need(index: Index, listed: OpList, source: str) -> Need:
+    roots: set[str] = set()
+    calls: set[str] = set()
+    training: set[str] = set()
+    optional = set(index.operators) if listed.include_all_operators else set()
+    lines = {}
+    for name, entry in listed.operators.items():
+        found = _expand(index, name, entry, source)
+        if entry.is_root_operator and len(found) == 1:
+            roots.update(found)
+        elif entry.is_root_operator:
+            optional.update(found)
+        # Code that is not scanned may call what a list names.
+        calls.update(f for f in found if f in index.operators and index.operators[f].symbol)
+        if entry.is_used_for_training:
+            training.update(found)
+        if entry.line is not None:
+            lines |= dict.fromkeys(found, entry.line)
+    return Need(
+        source,
+        roots=sorted(roots),
+        calls=sorted(calls),
+        classes=_classes(index, listed),
+        training=sorted(training),
+        optional=sorted(optional),
+        lines=lines,
+    )
+
+
+def _expand(index: Index, name: str, entry: OperatorEntry, source: str) -> Sequence[str]:
+    if not is_builtin(index, name):
+        return [name]
+    if entry.include_all_overloads and name in index.overloads:
+        return index.overloads[name]
+    if name in index.operators:
+        return [name]
+    raise unknown_operator(index, name, source, entry.line)
+
+
+def unknown_operator(index: Index, name: str, source: str, line: int | None = None) -> InputError:
+    nearest = oplists.nearest_names(name, index.operators)
+    fix = f"did you mean {' or '.join(nearest)}?" if nearest else "remove it, or check its spelling"
+    return InputError(source, f"PyTorch 2.6's lite interpreter has no operator {name}", fix, line)
+
+
+def _classes(index: Index, listed: OpList) -> list[str]:
+    """Lists name a class by its last part alone."""
+    return sorted(c for c in index.classes if c.rpartition(".")[2] in listed.custom_classes)
+
+
+def traced_need(index: Index, model: Need, traces: Sequence[OpList], all_dtypes: bool) -> Need:
+    """The model, narrowed to what its traces ran. Other tracers list operators that we lack."""
+    ran = oplists.merge(traces)
+    if ran.include_all_operators:
+        return model
+    operators = set(ran.operators)
+    for name, entry in ran.operators.items():
+        if entry.include_all_overloads:
+            operators.update(index.overloads.get(name, ()))
+    narrows_dtypes = not all_dtypes and not ran.include_all_non_op_selectives
+    dtypes = {tag: sorted(found) for tag, found in ran.kernel_dtypes.items()}
+    return dataclasses.replace(
+        model, trace=Trace(sorted(operators), dtypes if narrows_dtypes else None)
+    )
+
+
+def trace_need(index: Index, trace: OpList, source: str, all_dtypes: bool) -> Need:
+    """A trace whose model is not at hand: its root operators stand for the model."""
+    roots = [
+        found
+        for name, entry in trace.operators.items()
+        if entry.is_root_operator
+        for found in _expand(index, name, entry, source)
+    ]
+    model = Need(source, roots=sorted(roots), classes=_classes(index, trace))
+    return traced_need(index, model, [trace], all_dtypes)
+
+
+def registry_needs(
+    index: Index,
+    models: Sequence[Need],
+    traces: Sequence[tuple[str, OpList, str | None]],
+    all_dtypes: bool,
+) -> list[Need]:
+    """Pairs a registry's models with its traces: each a name, its content and its model, if known.
+
+    A stored trace does not say which model it ran. It is taken to be of the registry's only model,
+    or else of each model whose operators it lists in full.
+    """
+    own: dict[str, list[OpList]] = {}
+    needs = []
+    for source, trace, model_name in traces:
+        if model_name is not None:
+            matches = [model_name]
+        elif len(models) == 1 and len(traces) == 1:
+            matches = [models[0].source]
+        else:
+            matches = [m.source for m in models if trace.operators.keys() >= set(m.roots)]
+        for match in matches:
+            own.setdefault(match, []).append(trace)
+        if model_name is None:
+            needs.append(trace_need(index, trace, source, all_dtypes))
+    for model in models:
+        found = own.get(model.source)
+        needs.append(traced_need(index, model, found, all_dtypes) if found else model)
+    return needs

@@ -1,0 +1,1 @@
+"""Writes the C++ for one selection."""

@@ -1,0 +1,54 @@
+"""Writes the files that are compiled: each sets options, then includes one upstream source."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+from ptmobile.index import Backends, File
+from ptmobile.oplists.names import SCALAR_TYPES
+from ptmobile.plan import Slice
+from ptmobile.selection import Settings
+
+
+def stub_name(source: str) -> str:
+    """Archives know a member by its last name alone, so that holds the whole path."""
+    name = source.removeprefix("aten/src/ATen/").replace("/", "_")
+    return f"{name.removesuffix('.cc')}.cpp" if name.endswith(".cc") else name
+
+
+def torch_stub(source: str, file: File, part: Slice | None, settings: Settings) -> str:
+    return "".join(f"{line}\n" for line in _torch_lines(source, file, part, settings))
+
+
+def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings) -> Iterator[str]:
+    yield f'#include "runtime/stubs/{"options" if file.flags == "standalone" else "prelude"}.h"'
+    if file.backends and settings.xnnpack:
+        yield "#define USE_XNNPACK"
+    if file.backends and settings.qnnpack:
+        yield "#define USE_PYTORCH_QNNPACK"
+    if file.vector:
+        yield "#define CPU_CAPABILITY DEFAULT\n#define CPU_CAPABILITY_DEFAULT"
+    if part is not None and file.flags != "standalone":
+        lists = {"OPERATORS": part.operators, "CLASSES": part.classes, "STUBS": part.stubs}
+        for macro, names in lists.items():
+            yield f"#define PT_{macro} {json.dumps(';'.join(names))}"
+        yield "#define PT_DTYPES " + "".join(_dtype_entry(*item) for item in part.dtypes.items())
+        yield '#include "runtime/stubs/slice.h"'
+    yield f"#include <{source}>"
+
+
+def _dtype_entry(tag: str, dtypes: Sequence[str]) -> str:
+    # Names from a trace become code only if they are PyTorch's own.
+    known = ", ".join(f"Dtype::{dtype}" for dtype in SCALAR_TYPES if dtype in dtypes)
+    return f"{{{json.dumps(tag)}, Mask({known})}}, "
+
+
+def backend_stubs(backends: Backends, symbols: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """The flags, name and text of each XNNPACK and QNNPACK file that the symbols reach."""
+    sources = {d.file for name in backends.reach(symbols) for d in backends.nodes[name]}
+    for source in sorted(sources):
+        flags = backends.files[source].flags
+        library = "qnnpack" if flags.startswith("qnnpack") else "xnnpack"
+        name = stub_name(f"{library}/{source.rpartition('src/')[2]}")
+        yield flags, name, f'#include "runtime/stubs/{library}_config.h"\n#include <{source}>\n'

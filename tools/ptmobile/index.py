@@ -1,0 +1,178 @@
+"""The operator index: which operators and source files each operator needs.
+
+It is one graph. A node is a C++ symbol, such as `at::native::relu`, or one of the kinds below,
+written as the kind, a space and a name.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+CALL = "call"  # an operator called from C++, through its entry point
+CLASS = "class"  # a custom class's registration
+INITIALISER = "initialiser"  # a file's static initialisers
+KERNEL = "kernel"  # a generated kernel: operator and dispatch key
+LOOKUP = "lookup"  # an operator that C++ finds by name, which no trace sees
+OPERATOR = "operator"  # a hand-written registration with the dispatcher
+PRIM = "prim"  # an operator of the interpreter's own
+STUB = "stub"  # a dispatch stub's CPU kernel
+QNNPACK = "library QNNPACK"
+
+# The boxed fallbacks that resolve a view's conjugate or negative bit.
+FALLBACKS = {
+    "Conjugate": f"{INITIALISER} aten/src/ATen/ConjugateFallback.cpp",
+    "Negative": f"{INITIALISER} aten/src/ATen/native/NegateFallback.cpp",
+}
+ARCHITECTURES = ("x86_64", "arm64", "armv7")
+GENERATED = "(generated)"  # the file of generated kernels
+
+
+def node(kind: str, *names: str) -> str:
+    return " ".join((kind, *names))
+
+
+def split_node(name: str) -> tuple[str, str]:
+    """The kind, which is empty for a C++ symbol, and the rest."""
+    kind, space, rest = name.partition(" ")
+    return (kind, rest) if space else ("", name)
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """A node's code in one file."""
+
+    file: str
+    calls: Sequence[str] = ()
+    tags: Sequence[str] = ()  # the dtype switches that a trace may narrow
+    # It branches on the thread count, the CPU or the platform, so a trace may have missed a call.
+    varies: bool = False
+    at_start: bool = False  # a static initialiser calls it, whatever the runtime is used for
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    flags: str  # the set of compiler flags
+    core: bool = False  # in every runtime, and the same in each
+    vector: bool = False  # fills dispatch stubs
+    backends: bool = False  # tests for XNNPACK or QNNPACK
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    arguments: int | None = None
+    # For a generated operator, the dispatch key whose kernel serves each backend.
+    serves: Mapping[str, str] | None = None
+    symbol: str = ""
+    redispatched: bool = False
+    # Its kernels handle conjugate, or negative, views themselves.
+    reads_bits: Sequence[str] = ()
+    needs_lapack: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Upgrader:
+    """What replaces an operator in models whose operator version is in the range."""
+
+    first: int
+    last: int
+    operators: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Backends:
+    """XNNPACK and QNNPACK on one architecture."""
+
+    files: Mapping[str, File]
+    nodes: Mapping[str, Sequence[Definition]]
+
+    def reach(self, symbols: Iterable[str]) -> set[str]:
+        reached: set[str] = set()
+        pending = list(symbols)
+        while pending:
+            if (name := pending.pop()) in self.nodes and name not in reached:
+                reached.add(name)
+                pending += (call for definition in self.nodes[name] for call in definition.calls)
+        return reached
+
+
+@dataclass(frozen=True)
+class Index:
+    operators: Mapping[str, Operator]
+    files: Mapping[str, File]
+    nodes: Mapping[str, Sequence[Definition]]
+    base: Sequence[str]  # what every runtime starts from
+    upgraders: Mapping[str, Sequence[Upgrader]]
+    folder: Path = field(default=Path(), compare=False)
+
+    def backends(self, architecture: str) -> Backends:
+        return Backends(*_graph(_read(self.folder / f"backends_{architecture}.json")))
+
+    @functools.cached_property
+    def overloads(self) -> Mapping[str, Sequence[str]]:
+        """Operators by their name without an overload."""
+        return _group(self.operators, ".")
+
+    @functools.cached_property
+    def symbols(self) -> Mapping[str, Sequence[str]]:
+        """Nodes by their qualified C++ name, which overloads share."""
+        return _group(self.nodes, "#")
+
+    @functools.cached_property
+    def entry_points(self) -> Mapping[str, str]:
+        """Generated operators by their struct in `at::_ops`."""
+        return {o.symbol: name for name, o in self.operators.items() if o.symbol}
+
+    @functools.cached_property
+    def classes(self) -> frozenset[str]:
+        return frozenset(rest for kind, rest in map(split_node, self.nodes) if kind == CLASS)
+
+    @functools.cached_property
+    def namespaces(self) -> frozenset[str]:
+        return frozenset(name.partition("::")[0] for name in self.operators)
+
+
+@functools.cache
+def load_index(folder: Path | None = None) -> Index:
+    folder = folder or _default_folder()
+    raw = _read(folder / "operators.json")
+    files, nodes = _graph(_read(folder / "code.json"))
+    return Index(
+        operators={name: Operator(**fields) for name, fields in raw["operators"].items()},
+        files=files,
+        nodes=nodes,
+        base=raw["base"],
+        upgraders={name: [Upgrader(**u) for u in us] for name, us in raw["upgraders"].items()},
+        folder=folder,
+    )
+
+
+def _default_folder() -> Path:
+    """Inside the package when installed, else in the source tree."""
+    package = Path(__file__).parent
+    installed = package / "index_data"
+    return installed if installed.is_dir() else package.parent.parent / "third_party/index"
+
+
+def _group(names: Mapping[str, object], separator: str) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.partition(separator)[0], []).append(name)
+    return groups
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _graph(raw: Any) -> tuple[dict[str, File], dict[str, list[Definition]]]:
+    files = {name: File(**fields) for name, fields in raw["files"].items()}
+    nodes: dict[str, list[Definition]] = {}
+    for file, definitions in raw["nodes"].items():
+        for name, fields in definitions.items():
+            nodes.setdefault(name, []).append(Definition(file, **fields))
+    return files, nodes

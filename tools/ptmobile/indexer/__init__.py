@@ -1,0 +1,1 @@
+"""Derives the operator index from PyTorch's compiled code."""

@@ -1,0 +1,191 @@
+"""Applies the policy to the linked graph, and works out the operators, the files and the core."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from ptmobile import api
+from ptmobile import index as kinds
+from ptmobile.catalog import Catalog
+from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile.errors import InputError
+from ptmobile.index import Definition, File, Index, Operator, node, split_node
+from ptmobile.indexer import interpreter, link, policy
+from ptmobile.indexer.link import Draft, Drafts
+from ptmobile.indexer.sources import Sources, is_own, is_vector_kernel, stands_alone
+
+_POLICY = "tools/ptmobile/indexer/policy.py"
+
+
+def assemble(
+    drafts: Drafts,
+    schemas: Mapping[str, str],
+    redispatched: Collection[str],
+    sources: Sources,
+    catalog: Catalog,
+) -> Index:
+    _check_initialisers(drafts)
+    _name_prims(drafts, sources)
+    _apply_policy(drafts)
+    operators = _operators(drafts, schemas, redispatched, sources, catalog)
+    nodes = link.finish(drafts, operators)
+    _mark_start_up(nodes)
+    files = {name: _file(name, sources) for name in sources.files}
+    index = Index(operators, files, nodes, _base(nodes), interpreter.upgraders(sources))
+
+    lapack = _reaching(index, {name for (name, _), d in drafts.items() if d.needs_lapack})
+    for name, operator in operators.items():
+        operators[name] = dataclasses.replace(operator, needs_lapack=node(ROOT, name) in lapack)
+    for name in _core(index):
+        files[name] = dataclasses.replace(files[name], core=True)
+    return _prune(index)
+
+
+def _check_initialisers(drafts: Drafts) -> None:
+    named = {f for name, f in drafts if split_node(name)[0] in (kinds.OPERATOR, kinds.PRIM)}
+    triggered = (split_node(name)[1] for name in policy.TRIGGERS.values())
+    classed = {*named, *policy.ALWAYS, *policy.SELF_SERVING, *triggered}
+    for (name, file), draft in drafts.items():
+        registers = any(map(policy.REGISTRARS.match, draft.calls))
+        if name == node(kinds.INITIALISER, file) and registers and file not in classed:
+            cause = "registers something at start-up, and nothing says when that is needed"
+            raise InputError(file, cause, f"add it to ALWAYS, TRIGGERS or SELF_SERVING in {_POLICY}")
+
+
+def _name_prims(drafts: Drafts, sources: Sources) -> None:
+    """Gives the interpreter's unmarked operators nodes, and takes their edges from the tables."""
+    prims = {n: (interpreter.PROMOTED, f) for n, f in interpreter.promoted_operators(sources).items()}
+    for name, (file, function) in policy.UNMARKED_PRIMS.items():
+        prims[name] = (f"torch/csrc/jit/runtime/{file}", function)
+    for name, (file, function) in prims.items():
+        for key in [key for key in drafts if key[0] == node(kinds.PRIM, name)]:
+            del drafts[key]  # The interpreter never looks past a promoted operator.
+        drafts[node(kinds.PRIM, name), file] = Draft(calls={function})
+        drafts[node(kinds.INITIALISER, file), file].calls.discard(function)
+
+
+def _apply_policy(drafts: Drafts) -> None:
+    files = {name: file for name, file in drafts}
+    for trigger, initialiser in policy.TRIGGERS.items():
+        drafts[trigger, files[trigger]].calls.add(initialiser)
+    for file, user in policy.TABLES.items():
+        table = drafts[node(kinds.INITIALISER, file), file]
+        drafts[user, file].calls |= table.calls
+        table.calls = {call for call in table.calls if not re.match("call |at::native::", call)}
+    absent = {name for name, file in drafts if policy.UNREACHABLE.search(f"{file} {name}")}
+    for (name, file), draft in drafts.items():
+        if name not in absent and file != kinds.GENERATED:
+            draft.calls -= absent
+
+
+def _mark_start_up(nodes: dict[str, list[Definition]]) -> None:
+    called = [name for name in nodes if policy.AT_START.fullmatch(name.partition("#")[0])]
+    initialisers = [node(kinds.INITIALISER, d.file) for name in called for d in nodes[name]]
+    for name in {*called, *initialisers} & nodes.keys():
+        nodes[name] = [dataclasses.replace(d, at_start=True) for d in nodes[name]]
+
+
+def _operators(
+    drafts: Drafts,
+    schemas: Mapping[str, str],
+    redispatched: Collection[str],
+    sources: Sources,
+    catalog: Catalog,
+) -> dict[str, Operator]:
+    readers = interpreter.bit_readers(sources)
+    operators = {
+        name: Operator(
+            o.argument_count, o.serves, o.symbol, name in redispatched, readers.get(name, ())
+        )
+        for name, o in catalog.operators.items()
+    }
+    for kind, name in (split_node(name) for name, _ in drafts):
+        if kind == kinds.PRIM or (kind == kinds.OPERATOR and name in schemas):
+            count = _count_arguments(schemas.get(name))
+            operators[name] = dataclasses.replace(operators.get(name, Operator()), arguments=count)
+    return dict(sorted(operators.items()))
+
+
+def _count_arguments(schema: str | None) -> int | None:
+    if schema is None or "..." in schema:
+        return None
+    text = schema[schema.index("(") + 1 : schema.rindex("->")].strip().removesuffix(")")
+    while (flatter := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|'[^']*'", "", text)) != text:
+        text = flatter
+    return sum(part.strip() not in ("", "*") for part in text.split(","))
+
+
+def _file(name: str, sources: Sources) -> File:
+    vector = is_vector_kernel(name)
+    flags = "vector" if vector else "speed" if sources.is_hot(name) else "size"
+    flags = "standalone" if stands_alone(name) else flags
+    return File(flags, vector=vector, backends=sources.differs_by_backend(name))
+
+
+def _base(nodes: Mapping[str, Sequence[Definition]]) -> list[str]:
+    """The initialisers that are always needed, the exported API and our own C++."""
+    exported = api.matcher(api.API)
+    base = [node(kinds.INITIALISER, file) for file in policy.ALWAYS]
+    base += ["torch::jit::registerOperator", "torch::Library::_def#", "torch::Library::_impl"]
+    own = (name for name, found in nodes.items() if is_own(found[0].file))
+    wanted = (n for n in nodes if exported.fullmatch(n.partition("#")[0]) or n.startswith(tuple(base)))
+    return sorted({*own, *wanted})
+
+
+def _core(index: Index) -> set[str]:
+    """The files that every runtime needs, and that no selection or setting changes."""
+    walk = Walk(index, Scope(quantized=False), ran=()).visit((name, "") for name in index.base)
+    reached = {definition.file for _, definition in walk.definitions} & index.files.keys()
+    return {file for file in reached if "/native/" not in file and not index.files[file].backends}
+
+
+def _reaching(index: Index, targets: Iterable[str]) -> set[str]:
+    """The nodes from which one of the targets can be reached."""
+    walk = Walk(index, Scope())
+    callers = defaultdict(list)
+    steps = (node(k, name) for name in index.operators for k in (ROOT, kinds.CALL, kinds.LOOKUP))
+    for name in (*index.nodes, *steps):
+        for successor in walk.successors(name):
+            callers[successor].append(name)
+    found = set(targets)
+    pending = list(found)
+    while pending:
+        new = set(callers[pending.pop()]) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _prune(index: Index) -> Index:
+    """Drops the nodes that lead to nothing but the core, which is there anyway."""
+
+    def in_core(definition: Definition) -> bool:
+        return is_own(definition.file) or index.files.get(definition.file, File("")).core
+
+    outside = {c for found in index.nodes.values() for d in found for c in d.calls} - index.nodes.keys()
+    outside |= {
+        name
+        for name, found in index.nodes.items()
+        if not all(map(in_core, found)) or split_node(name)[0] == kinds.PRIM
+    }
+    kept = _reaching(index, outside)
+    idle = {
+        name
+        for name, found in index.nodes.items()
+        if split_node(name)[0] == kinds.INITIALISER and kept.isdisjoint(found[0].calls)
+    }
+    kept -= idle
+    nodes = {
+        name: [
+            dataclasses.replace(
+                d, calls=[c for c in d.calls if c in kept], tags=() if in_core(d) else d.tags
+            )
+            for d in found
+        ]
+        for name, found in index.nodes.items()
+        if name in kept
+    }
+    return dataclasses.replace(index, nodes=nodes, base=[n for n in index.base if n in kept])

@@ -1,0 +1,52 @@
+"""What the compiled code does not show, and so is stated by name."""
+
+from __future__ import annotations
+
+import re
+
+from ptmobile.index import FALLBACKS, INITIALISER, KERNEL, node
+
+_VARIABLES = node(INITIALISER, "torch/csrc/autograd/variable.cpp")
+
+# Static initialisers that register something. Each must be in one of these three, unless it
+# registers operators or classes by name, or regeneration fails.
+# 1. Every runtime needs these files, though nothing refers to them.
+ALWAYS = (
+    "aten/src/ATen/core/BackendSelectFallbackKernel.cpp",
+    "aten/src/ATen/core/VariableFallbackKernel.cpp",
+    "aten/src/ATen/detail/CPUGuardImpl.cpp",
+    "c10/core/CPUAllocator.cpp",
+    "torch/csrc/jit/mobile/promoted_prim_ops.cpp",
+)
+# 2. These are needed once a certain node is reached.
+TRIGGERS = {
+    node(KERNEL, "aten::_conj", "CompositeExplicitAutograd"): FALLBACKS["Conjugate"],
+    node(KERNEL, "aten::_neg_view", "CompositeExplicitAutograd"): FALLBACKS["Negative"],
+    "at::impl::GetVariableHooks": _VARIABLES,
+    "c10::impl::GetAutogradMetaFactory": _VARIABLES,
+}
+# 3. These serve only their own file's code.
+SELF_SERVING = ("aten/src/ATen/EmptyTensor.cpp", "aten/src/ATen/ParallelThreadPoolNative.cpp")
+
+REGISTRARS = re.compile(
+    r"torch::Library::|torch::jit::(mobile::)?register|.*Registrar::|.*::Set(Allocator|Variable)"
+    r"|c10::ThreadPoolRegistry"
+)
+
+# Initialisers call these whatever the selection is. They register the classes that were selected.
+AT_START = re.compile(r"(ao::sparse::)?register_\w+_params")
+
+# An initialiser that fills a table of functions calls none of them. The edges go to their user.
+TABLES = {"aten/src/ATen/native/RNN.cpp": "class rnn.CellParamsBase"}
+
+# The interpreter's operators that are registered without a selectable name: file and function.
+UNMARKED_PRIMS = {
+    "aten::_get_cpu_capability": ("register_special_ops.cpp", "at::get_cpu_capability"),
+    "aten::is_grad_enabled": ("register_special_ops.cpp", "c10::GradMode::is_enabled"),
+    "aten::set_grad_enabled": ("register_special_ops.cpp", "c10::GradMode::set_enabled"),
+    "prim::tolist": ("register_prim_ops.cpp", "torch::jit::toList"),
+}
+
+# Code that runs only on a kind of tensor that the mobile runtime has no backend to make. Calls into
+# it from outside are dropped, and link to a function that throws.
+UNREACHABLE = re.compile(r"(?!)")

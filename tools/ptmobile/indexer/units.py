@@ -1,0 +1,38 @@
+"""Decides what is compiled for the index, and for which platforms."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+
+from ptmobile.catalog import Catalog
+from ptmobile.generate.kernels import kernel_lines
+from ptmobile.index import ARCHITECTURES, GENERATED
+from ptmobile.indexer.compiler import Unit
+from ptmobile.indexer.sources import Sources, is_vector_kernel, stands_alone
+
+_SHARDS = 6
+_BACKENDS = "#define USE_XNNPACK\n#define USE_PYTORCH_QNNPACK\n"
+_CAPABILITY = "#define CPU_CAPABILITY DEFAULT\n#define CPU_CAPABILITY_DEFAULT\n"
+
+
+def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
+    """Each file for x86-64; again for ARM, or without backends, where its text tests for that."""
+    for name in (*sources.files, *sources.own):
+        text = _CAPABILITY if is_vector_kernel(name) else ""
+        text += f'#include "runtime/stubs/index_marks.h"\n#include <{name}>\n'
+        shares = not stands_alone(name)
+        text = text if shares else f'#include "runtime/stubs/options.h"\n#include <{name}>\n'
+        included = sources.text(name)
+        for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else ["x86_64"]:
+            yield Unit(name, architecture, _BACKENDS + text, included, uses_prelude=shares)
+        if sources.differs_by_backend(name) and "/xnnpack/" not in name:
+            yield Unit(name, "x86_64", text, included, uses_prelude=shares)
+    for shard in range(_SHARDS):
+        kernels = [
+            (name, key)
+            for name, operator in catalog.operators.items()
+            if zlib.crc32(name.encode()) % _SHARDS == shard
+            for key in operator.kernels
+        ]
+        yield Unit(GENERATED, "x86_64", "\n".join(kernel_lines(catalog, kernels, private=False)))

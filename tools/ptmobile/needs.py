@@ -1,0 +1,46 @@
+"""What one model, list or C++ library asks of the runtime, and the file that carries it."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What ran."""
+
+    operators: Sequence[str] = ()
+    kernel_dtypes: Mapping[str, Sequence[str]] | None = None  # None keeps every dtype
+
+
+@dataclass(frozen=True)
+class Need:
+    source: str  # what messages call it
+    roots: Sequence[str] = ()  # operators that are looked up by name
+    calls: Sequence[str] = ()  # operators that C++ calls
+    symbols: Sequence[str] = ()  # anything else that C++ calls, by qualified name
+    classes: Sequence[str] = ()
+    dtypes: Sequence[str] = ()  # of stored tensors
+    features: Sequence[str] = ()  # of stored tensors
+    training: Sequence[str] = ()  # operators that a list marks as used for training
+    # Roots that came from a wider request, and are dropped where the build cannot run them.
+    optional: Sequence[str] = ()
+    lines: Mapping[str, int] = field(default_factory=dict)  # where a list names each operator
+    names: Sequence[str] = ()  # strings with which C++ may define custom operators and classes
+    trace: Trace | None = None
+
+
+def dump_needs(needs: Iterable[Need]) -> str:
+    return json.dumps([dataclasses.asdict(need) for need in needs], sort_keys=True)
+
+
+def load_needs(path: Path) -> list[Need]:
+    needs = []
+    for fields in json.loads(path.read_bytes()):
+        trace = fields.pop("trace")
+        needs.append(Need(**fields, trace=Trace(**trace) if trace else None))
+    return needs

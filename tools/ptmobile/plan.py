@@ -1,0 +1,88 @@
+"""A selection, cut down to what decides the generated sources. Equal plans give equal bytes."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ptmobile import index as kinds
+from ptmobile.index import split_node
+from ptmobile.manifest import Manifest
+from ptmobile.selection import Selection, Settings
+
+
+@dataclass
+class Slice:
+    """The parts of one source file that are compiled."""
+
+    operators: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    stubs: list[str] = field(default_factory=list)
+    dtypes: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    quantized: bool
+    bits: Sequence[str]  # which of the Conjugate and Negative keys a tensor can have
+    called: Sequence[str]  # generated operators that get an entry point
+    registered: Sequence[str]
+    exported: Sequence[str]  # those whose entry points users asked for
+    kernels: Sequence[Sequence[str]]  # operator and dispatch key
+    files: Mapping[str, Slice]
+    backend_symbols: Sequence[str]
+    manifest: str
+
+    def dump(self) -> str:
+        return json.dumps(dataclasses.asdict(self), sort_keys=True)
+
+    @staticmethod
+    def load(path: Path) -> Plan:
+        raw = json.loads(path.read_bytes())
+        raw["settings"] = Settings(**raw["settings"])
+        raw["files"] = {name: Slice(**fields) for name, fields in raw["files"].items()}
+        return Plan(**raw)
+
+
+def make_plan(selection: Selection) -> Plan:
+    index = selection.index
+    generated = {name for name, operator in index.operators.items() if operator.symbol}
+    dynamic = selection.settings.dispatch == "dynamic"
+    looked_up = selection.names(kinds.LOOKUP, *([kinds.CALL] if dynamic else []))
+    reached = {name for walk in selection.walks for name in walk}
+    return Plan(
+        settings=selection.settings,
+        quantized=selection.scope.quantized,
+        bits=[key for key, start in kinds.FALLBACKS.items() if start in selection],
+        called=sorted(generated.intersection(selection.names(kinds.CALL))),
+        registered=sorted(generated.intersection(looked_up)),
+        exported=sorted({name for need in selection.needs for name in need.calls}),
+        kernels=[name.split(" ") for name in selection.names(kinds.KERNEL)],
+        files=_slices(selection),
+        backend_symbols=sorted(n for n in reached if n == kinds.QNNPACK or n.startswith("xnn_")),
+        manifest=Manifest.of(selection).dump(),
+    )
+
+
+def _slices(selection: Selection) -> dict[str, Slice]:
+    parts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name, definition in selection.definitions:
+        file = selection.index.files.get(definition.file)
+        if file and not file.core:
+            kind, rest = split_node(name)
+            parts[definition.file][kind].add(rest)
+            parts[definition.file]["tag"].update(selection.dtypes.keys() & definition.tags)
+    return {
+        file: Slice(
+            operators=sorted(part[kinds.OPERATOR] | part[kinds.PRIM]),
+            classes=sorted(name.rpartition(".")[2] for name in part[kinds.CLASS]),
+            stubs=sorted(part[kinds.STUB]),
+            dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"])},
+        )
+        for file, part in sorted(parts.items())
+    }

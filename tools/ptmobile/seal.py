@@ -1,0 +1,81 @@
+"""Writes the last source of a runtime, once the rest is compiled.
+
+A compiled file also holds functions that the selection does not reach, and they mention code that
+was never compiled. Each such symbol gets a definition that throws, so the archives link whatever
+the linker keeps, and a path that a trace cut off ends in an error and not a crash.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from ptmobile.elf import Object
+from ptmobile.index import Index
+from ptmobile.mangling import entry_point, names_variable, qualified_name
+
+# Every runtime defines it, so that the linker's complaint about two of them gives the cure.
+ONE_RUNTIME = "two_pytorch_runtimes_in_one_binary__merge_their_registries_into_one_library"
+
+_OURS = re.compile(
+    r"(vtable |typeinfo )?"
+    r"((at|c10|torch|caffe2|qnnpack|ao)::|Packed[A-Z]|Quantized[A-Z]|register_\w+_params)"
+    r"|xnn_|pytorch_q|pytorch_pack"
+)
+_PREAMBLE = """\
+#include "runtime/hooks.h"
+
+#define THROWS(id, symbol, name)                                        \\
+  __attribute__((weak, visibility("hidden"))) void id() __asm__(symbol); \\
+  void id() { ptmobile::internal::MissingCode(name); }
+#define ALIAS(symbol, target) __asm__(".weak " symbol "\\n.hidden " symbol "\\n.set " symbol "," target);
+
+struct __attribute__((visibility("hidden"))) PtAbsent { virtual ~PtAbsent(); };
+PtAbsent::~PtAbsent() = default;
+static void Absent() { ptmobile::internal::MissingCode("a class that it was about to use"); }
+#define EIGHT(x) x, x, x, x, x, x, x, x
+extern "C" {
+__attribute__((used, visibility("hidden"))) void (*pt_absent_vtable[])() = {EIGHT(EIGHT(Absent))};
+__attribute__((used, visibility("hidden"))) void* pt_absent_data[64] = {};
+}
+"""
+
+
+def unresolved(runtime: Iterable[Object], clients: Iterable[Object]) -> list[str]:
+    """The symbols of PyTorch and its backends that the runtime mentions and nothing defines."""
+    defined = {symbol.name for item in clients for symbol in item.symbols() if symbol.defined}
+    needed = set()
+    for item in runtime:
+        for symbol in item.symbols():
+            if symbol.defined:
+                defined.add(symbol.name)
+            elif not symbol.weak and not symbol.thread_local:
+                needed.add(symbol.name)
+    return sorted(name for name in needed - defined if _OURS.match(qualified_name(name)))
+
+
+def seal_source(index: Index, symbols: Iterable[str], manifest: str) -> str:
+    return "\n".join([_PREAMBLE, *_identity(manifest), *_definitions(index, symbols), ""])
+
+
+def _identity(manifest: str) -> Iterator[str]:
+    yield f'extern "C" {{ __attribute__((visibility("hidden"))) int {ONE_RUNTIME} = 0; }}'
+    yield f"static const char kSelection[] = {json.dumps(manifest).replace('?', chr(92) + '?')};"
+    yield "const char* ptmobile::internal::SelectionJson() { return kSelection; }"
+    yield "// An initialiser keeps the text in a library that exports no way to ask for it."
+    yield '__attribute__((constructor)) static void Keep() { __asm__("" :: "r"(kSelection)); }'
+
+
+def _definitions(index: Index, symbols: Iterable[str]) -> Iterator[str]:
+    for number, symbol in enumerate(symbols):
+        name = qualified_name(symbol)
+        if name.startswith("vtable "):
+            yield f'ALIAS("{symbol}", "pt_absent_vtable")'
+        elif name.startswith("typeinfo "):
+            yield f'ALIAS("{symbol}", "_ZTI8PtAbsent")'
+        elif names_variable(symbol):
+            yield f'ALIAS("{symbol}", "pt_absent_data")'
+        else:
+            operator = index.entry_points.get(entry_point(name) or "")
+            yield f'THROWS(pt_{number}, "{symbol}", "{operator or name}")'

@@ -1,0 +1,156 @@
+"""Selects what a runtime holds: the closure of its needs over the operator index."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ptmobile import index as kinds
+from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile.index import Definition, Index, node, split_node
+from ptmobile.needs import Need
+
+RUNTIME = "the runtime itself"
+
+_MAKES_QUANTIZED = re.compile(r"[qQ]uant|fbgemm|^sparse::|^rnn\.|^sparse\.")
+_STORED_BITS = {"conjugate": "aten::_conj", "negative": "aten::_neg_view"}
+# Indices, masks and wrapped numbers appear beside tensors of any dtype.
+_SUPPORTING_DTYPES = frozenset({"Bool", "Double", "Long"})
+
+Start = tuple[str, str]  # a node, and the source that asks for it
+
+
+@dataclass(frozen=True)
+class Settings:
+    dispatch: str = "dynamic"
+    xnnpack: bool = True
+    qnnpack: bool = True
+
+
+@dataclass(frozen=True)
+class Selection:
+    index: Index
+    settings: Settings
+    scope: Scope
+    needs: Sequence[Need]
+    walks: Sequence[Walk]
+    # The dtypes kept for each dtype switch that a trace narrowed. All others keep every dtype.
+    dtypes: Mapping[str, frozenset[str]]
+    # The roots of traced models that no trace ran, by model.
+    never_ran: Mapping[str, Sequence[str]]
+
+    def __contains__(self, name: str) -> bool:
+        return any(name in walk for walk in self.walks)
+
+    def names(self, *wanted: str) -> list[str]:
+        """The names of the selected nodes of some kinds."""
+        pairs = (split_node(name) for walk in self.walks for name in walk)
+        return sorted({rest for kind, rest in pairs if kind in wanted})
+
+    @property
+    def operators(self) -> list[str]:
+        return self.names(ROOT, kinds.CALL, kinds.LOOKUP)
+
+    @property
+    def registered(self) -> list[str]:
+        """The operators that can be looked up by name."""
+        dynamic = self.settings.dispatch == "dynamic"
+        return self.operators if dynamic else self.names(ROOT, kinds.LOOKUP)
+
+    @property
+    def traced(self) -> bool:
+        return any(need.trace for need in self.needs)
+
+    @property
+    def definitions(self) -> Iterator[tuple[str, Definition]]:
+        return (pair for walk in self.walks for pair in walk.definitions)
+
+    def chain(self, operator: str) -> list[str] | None:
+        """The source that needs an operator, then each node on the way. Users' sources lead."""
+        chains = [
+            walk.chain(name)
+            for name in (node(kind, operator) for kind in (ROOT, kinds.LOOKUP, kinds.CALL))
+            for walk in self.walks
+            if name in walk
+        ]
+        return min(chains, key=lambda chain: (chain[0] == RUNTIME, len(chain)), default=None)
+
+
+def select(index: Index, needs: Sequence[Need], settings: Settings) -> Selection:
+    quantized = any(makes_quantized(index, need) for need in needs)
+    scope = Scope(quantized, settings.xnnpack, settings.qnnpack)
+    whole: list[Start] = []
+    narrowed: list[Start] = []
+    never_ran = {}
+    for need in needs:
+        starts = [(name, need.source) for name in start_nodes(index, need)]
+        if need.trace is None:
+            whole += starts
+            continue
+        if unrun := sorted(set(need.roots) - set(need.trace.operators)):
+            never_ran[need.source] = unrun
+        kept = {node(ROOT, name) for name in unrun}
+        whole += (start for start in starts if start[0] in kept)
+        narrowed += (start for start in starts if start[0] not in kept)
+
+    # What loading calls depends on the model, so it is narrowed only if every model is traced.
+    base = [(name, RUNTIME) for name in index.base]
+    loads_untraced = any(need.trace is None and (need.roots or need.optional) for need in needs)
+    walk = Walk(index, scope).visit(whole)
+    if not narrowed or loads_untraced:
+        walk.visit(base)
+    if not narrowed:
+        return Selection(index, settings, scope, needs, [walk], {}, never_ran)
+
+    ran = {name for need in needs if need.trace for name in need.trace.operators}
+    traced = Walk(index, scope, ran).visit(narrowed).visit(base)
+    # Another machine may take a branch that the trace did not: keep all that those can call.
+    varying = [(name, traced.chain(name)[0]) for name, d in traced.definitions if d.varies]
+    elsewhere = Walk(index, scope).visit(varying)
+    dtypes = _narrow_dtypes(needs, walk, traced, elsewhere)
+    return Selection(index, settings, scope, needs, [walk, traced, elsewhere], dtypes, never_ran)
+
+
+def start_nodes(index: Index, need: Need) -> Iterator[str]:
+    yield from (node(ROOT, name) for name in (*need.roots, *need.optional))
+    yield from (node(kinds.CALL, name) for name in need.calls)
+    yield from (node(kinds.CLASS, name) for name in need.classes)
+    yield from (found for name in need.symbols for found in index.symbols.get(name, ()))
+    yield from (node(kinds.LOOKUP, _STORED_BITS[f]) for f in need.features if f in _STORED_BITS)
+
+
+def makes_quantized(index: Index, need: Need) -> bool:
+    """Whether a quantized tensor can come to exist. If none can, no QuantizedCPU kernel runs."""
+    operators = (*need.roots, *need.optional, *need.calls)
+    names = (*operators, *need.classes, *need.symbols, *need.features)
+    known = (index.operators[name] for name in operators if name in index.operators)
+    return any(map(_MAKES_QUANTIZED.search, names)) or any(
+        list(operator.serves or ()) == ["QuantizedCPU"] for operator in known
+    )
+
+
+def _tags(walk: Walk) -> set[str]:
+    return {tag for _, definition in walk.definitions for tag in definition.tags}
+
+
+def _narrow_dtypes(
+    needs: Iterable[Need], whole: Walk, traced: Walk, elsewhere: Walk
+) -> dict[str, frozenset[str]]:
+    ran: dict[str, set[str]] = defaultdict(set)
+    in_use: set[str] = set(_SUPPORTING_DTYPES)
+    for need in needs:
+        if need.trace is None:
+            continue
+        if need.trace.kernel_dtypes is None:
+            return {}
+        for tag, dtypes in need.trace.kernel_dtypes.items():
+            ran[tag].update(dtypes)
+            in_use.update(dtypes)
+        in_use.update(need.dtypes)
+    unseen = _tags(elsewhere)
+    return {
+        tag: frozenset(ran[tag] | in_use if tag in unseen else ran[tag])
+        for tag in (_tags(traced) | unseen) - _tags(whole)
+    }

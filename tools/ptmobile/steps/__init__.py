@@ -1,0 +1,1 @@
+"""The commands that build actions run. Each reads files and writes files."""

@@ -1,0 +1,30 @@
+"""Writes the sources of one runtime or, with no plan, of the core that all runtimes share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ptmobile.catalog import Catalog
+from ptmobile.generate.sources import core_sources, runtime_sources
+from ptmobile.index import ARCHITECTURES, load_index
+from ptmobile.plan import Plan
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--plan", type=Path)
+    parser.add_argument("--catalog", type=Path)
+    parser.add_argument("--architecture", choices=ARCHITECTURES)
+    parser.add_argument("--folder", action="append", nargs=2, required=True, help="FLAGS PATH")
+
+
+def run(options: Namespace) -> None:
+    folders = {flags: Path(path) for flags, path in options.folder}
+    sources = core_sources(load_index())
+    if options.plan:
+        catalog, plan = Catalog.load(options.catalog), Plan.load(options.plan)
+        sources = runtime_sources(load_index(), catalog, plan, options.architecture)
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    for source in sources:
+        (folders[source.flags] / source.name).write_text(source.text, encoding="utf-8")

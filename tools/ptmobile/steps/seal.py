@@ -1,0 +1,34 @@
+"""Writes a runtime's last source and its version script, from its compiled archives."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ptmobile import api, seal
+from ptmobile.elf import read_objects
+from ptmobile.index import load_index
+from ptmobile.plan import Plan
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--plan", type=Path, required=True)
+    parser.add_argument("--archives", type=Path, nargs="+", required=True, help="the runtime's")
+    parser.add_argument("--deps", type=Path, nargs="+", default=[], help="the archives of deps")
+    parser.add_argument("--entry-points", type=Path, nargs="+", default=[], help="that of srcs")
+    parser.add_argument("--export", action="append", default=[])
+    parser.add_argument("--source", type=Path, required=True)
+    parser.add_argument("--version-script", type=Path, required=True)
+
+
+def run(options: Namespace) -> None:
+    index, plan = load_index(), Plan.load(options.plan)
+    runtime, deps, own = (
+        [item for path in paths for item in read_objects(path)]
+        for paths in (options.archives, options.deps, options.entry_points)
+    )
+    by_hand = [index.operators[name].symbol for name in plan.exported]
+    exported = api.exported(options.export, by_hand, runtime + deps, own)
+    source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.manifest)
+    options.source.write_text(source, encoding="utf-8")
+    options.version_script.write_text(api.version_script(exported), encoding="utf-8")
