@@ -1,0 +1,1 @@
+"""Explains a linked library's size."""

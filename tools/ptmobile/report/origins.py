@@ -1,0 +1,79 @@
+"""Says which component and source file each piece of a library came from."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ptmobile.generate.stubs import stub_name
+from ptmobile.index import GENERATED, Index
+from ptmobile.report.link_map import Piece
+
+GLUE = "Generated operators"
+LINKER = "Linker tables and merged data"
+OWN = "Your code"
+QNNPACK = "QNNPACK"
+SUPPORT = "Support libraries"
+XNNPACK = "XNNPACK"
+
+_SOURCES = (
+    (re.compile(r"aten/.*/(quantized|ao_sparse)/"), "Quantized kernels"),
+    (re.compile(r"aten/src/ATen/native/|ATen/(Ufunc|Composite)|caffe2/perfkernels/"), "Kernels"),
+    (re.compile(r"aten/|ATen/|c10/"), "Tensors and dispatcher"),
+    (re.compile(r"torch/|caffe2/serialize/"), "Interpreter and loader"),
+)
+_SUPPORT_ARCHIVE = re.compile(
+    r"lib(cpuinfo|pthreadpool|miniz|(std)?c\+\+\w*|gcc\w*|unwind|c_nonshared|clang_rt.*)\."
+)
+_SECTIONS = (
+    (re.compile(r"\.rel[ar]?\."), "relocations"),
+    (re.compile(r"\.rodata"), "merged strings and constants"),
+    (re.compile(r"\.eh_frame|\.ARM\.exidx"), "unwinding tables"),
+    (re.compile(r"\.dyn|\.gnu\.|\.hash|\.got|\.plt"), "dynamic linking"),
+    (re.compile(r"\.text"), "alignment and thunks"),
+)
+
+
+class Origin(NamedTuple):
+    component: str
+    file: str
+    indexed: str = ""  # what the operator index calls the file, if it knows it
+
+
+HEADERS = Origin(LINKER, "ELF headers and padding")
+
+
+class Origins:
+    def __init__(self, index: Index) -> None:
+        self._sources = {PurePosixPath(stub_name(source)).stem: source for source in index.files}
+        self._known: dict[tuple[str, str], Origin] = {}
+
+    def of(self, piece: Piece) -> Origin:
+        if not piece.object:
+            kinds = (kind for pattern, kind in _SECTIONS if pattern.match(piece.section))
+            return Origin(LINKER, next(kinds, "other sections"))
+        key = (piece.archive, piece.object)
+        if key not in self._known:
+            self._known[key] = self._find(*(PurePosixPath(path).name for path in key))
+        return self._known[key]
+
+    def _find(self, archive: str, member: str) -> Origin:
+        stem = re.sub(r"(\.pic)?\.o$", "", member)
+        core = archive.startswith("libpytorch_core.")
+        if core or re.search(r"_(runtime|seal)\.", archive):
+            if source := self._sources.get(stem):
+                components = (name for pattern, name in _SOURCES if pattern.match(source))
+                return Origin(next(components, SUPPORT), source, source)
+            if re.fullmatch(r"operators_\d+", stem):
+                return Origin(GLUE, "entry points, wrappers and registration", GENERATED)
+            if stem == "seal":
+                return Origin(GLUE, "selection and error stubs")
+            for prefix, component in (("xnnpack_", XNNPACK), ("qnnpack_", QNNPACK)):
+                if stem.startswith(prefix):
+                    return Origin(component, stem.removeprefix(prefix))
+            if core:
+                return Origin("Interpreter and loader", f"runtime/{stem}.cc")
+        name = f"{archive}({stem})" if archive else stem
+        support = _SUPPORT_ARCHIVE.match(archive) or re.fullmatch(r"crt(begin|end|i|n)\w*", name)
+        return Origin(SUPPORT if support else OWN, name)
