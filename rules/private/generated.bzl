@@ -34,12 +34,12 @@ _without_plan = transition(
 )
 
 def _plan_handle_impl(ctx):
-    return [ctx.attr.plan[0][PtPlanInfo] if ctx.attr.plan else PtPlanInfo(plan = None)]
+    return [PtPlanInfo(plan = ctx.file.plan)]
 
 plan_handle = rule(
     doc = "What the `plan` flag points to.",
     implementation = _plan_handle_impl,
-    attrs = {"plan": attr.label(cfg = _without_plan, providers = [PtPlanInfo])},
+    attrs = {"plan": attr.label(allow_single_file = True, cfg = _without_plan)},
 )
 
 def _generate(ctx, name, extensions, args, inputs):
@@ -58,12 +58,13 @@ def _core_impl(ctx):
     cc = cc_setup(ctx)
     folders = _generate(ctx, "core", {key: "cpp" for key in TORCH_SETS}, step_args(ctx), [])
     outputs = _compile_torch_sets(cc, ctx.attr.prelude, "core", folders)
-    outputs.append(compile_torch(cc, ctx.attr.prelude, "core_own", ctx.files.srcs, "size"))
+    own = {kind: [file for file in ctx.files.srcs if file.extension == kind] for kind in ["cc", "h"]}
+    outputs.append(compile_torch(cc, ctx.attr.prelude, "core_own", own["cc"], "size", private_hdrs = own["h"]))
     archive = whole_archive(cc, "pytorch_core", cc_common.merge_compilation_outputs(compilation_outputs = outputs))
-    own = cc_common.create_linking_context(
+    context = cc_common.create_linking_context(
         linker_inputs = depset([cc_common.create_linker_input(owner = ctx.label, libraries = depset([archive]))]),
     )
-    contexts = [own] + [dep[CcInfo].linking_context for dep in ctx.attr.deps]
+    contexts = [context] + [dep[CcInfo].linking_context for dep in ctx.attr.deps]
     return [CcInfo(linking_context = cc_common.merge_linking_contexts(linking_contexts = contexts))]
 
 core = rule(
@@ -72,7 +73,7 @@ core = rule(
     attrs = CC_ATTRS | TOOL_ATTRS | {
         "deps": attr.label_list(providers = [CcInfo]),
         "prelude": attr.label(mandatory = True, providers = PRELUDE_PROVIDERS),
-        "srcs": attr.label_list(allow_files = [".cc"]),
+        "srcs": attr.label_list(allow_files = [".cc", ".h"]),
     },
     fragments = ["cpp"],
     toolchains = CC_TOOLCHAINS + [CODEGEN_TOOLCHAIN],
@@ -100,10 +101,11 @@ def _selected_impl(ctx):
     backends = _backend_sets(ctx, cc.architecture)
     args = step_args(ctx)
     args.add("--plan", plan).add("--catalog", ctx.file.catalog).add("--architecture", cc.architecture)
-    extensions = {key: "cpp" for key in TORCH_SETS} | {key: value[0] for key, value in backends.items()}
+    extensions = {key: "cpp" for key in TORCH_SETS.keys() + ["operators"]} | {key: value[0] for key, value in backends.items()}
     folders = _generate(ctx, "selected", extensions, args, [plan, ctx.file.catalog])
 
     outputs = _compile_torch_sets(cc, ctx.attr.prelude[0], "selected", folders)
+    outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_operators", [folders["operators"]], "size", private_hdrs = [ctx.file._entry_points]))
     for key, (_, flags, library) in backends.items():
         context = getattr(ctx.attr, library)[0][CcInfo].compilation_context
         outputs.append(compile_sources(cc, "selected_" + key, [folders[key]], BACKEND_FLAGS[cc.architecture] + flags, [context]))
@@ -117,6 +119,7 @@ selected = rule(
         "prelude": attr.label(cfg = _without_plan, mandatory = True, providers = PRELUDE_PROVIDERS),
         "qnnpack": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
         "xnnpack": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
+        "_entry_points": attr.label(allow_single_file = True, default = "//runtime:stubs/entry_points.h"),
         "_plan": attr.label(default = "//rules/private:plan", providers = [PtPlanInfo]),
         "_qnnpack": attr.label(default = "//rules:qnnpack"),
         "_xnnpack": attr.label(default = "//rules:xnnpack"),

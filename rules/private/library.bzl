@@ -55,14 +55,20 @@ def pt_selective_library(
         srcs = srcs,
         copts = copts,
         library = name,
+        out = name + "_plan.json",
         registries = registries,
         deps = deps,
         **helper
     )
+
+    # Only a testonly target may depend on a testonly one, so there are two targets to compile a
+    # plan, with the same output paths. A macro cannot see a package's default_testonly: that case
+    # passes because the handle names the plan's output file, which Bazel does not check.
+    testonly = kwargs.get("testonly", False)
     plan_handle(
         name = name + "_plan_handle",
-        plan = name + "_plan",
-        **helper_attrs(kwargs, visibility = [Label("//rules/private:__pkg__")])
+        plan = name + "_plan.json",
+        **helper_attrs(kwargs, testonly = testonly, visibility = [Label("//rules/private:__pkg__")])
     )
     pt_runtime(
         name = name,
@@ -70,5 +76,6 @@ def pt_selective_library(
         linkopts = linkopts,
         plan = name + "_plan",
         plan_handle = str(native.package_relative_label(name + "_plan_handle")),
+        selected = Label("//rules/private:selected_testonly" if testonly else "//rules/private:selected"),
         **kwargs
     )

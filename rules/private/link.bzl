@@ -7,6 +7,7 @@ load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_
 load(":generated.bzl", "with_plan")
 load(":plan.bzl", "ClientInfo")
 load(":providers.bzl", "PtLibraryInfo", "PtObjectsInfo", "PtPlanInfo")
+load(":report.bzl", "REPORT_ATTRS", "report")
 load(":tool.bzl", "TOOL_ATTRS", "run_step", "step_args")
 
 visibility("private")
@@ -30,7 +31,7 @@ def _seal(ctx, cc, archives):
 
 def _runtime(ctx, cc):
     core = ctx.attr._core[CcInfo]
-    selected = whole_archive(cc, ctx.label.name + "_runtime", ctx.attr._selected[0][PtObjectsInfo].outputs)
+    selected = whole_archive(cc, ctx.label.name + "_runtime", ctx.attr.selected[0][PtObjectsInfo].outputs)
     seal, script = _seal(ctx, cc, [archive_of(library) for library in [selected] + libraries_of(core.linking_context)])
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
@@ -90,7 +91,7 @@ def _link_impl(ctx):
     client = ctx.attr.plan[ClientInfo]
     return [
         DefaultInfo(files = depset([stripped])),
-        OutputGroupInfo(selection = depset([client.selection]), symbols = depset([unstripped])),
+        OutputGroupInfo(report = report(ctx, stripped, link_map, client), selection = depset([client.selection]), symbols = depset([unstripped])),
         PtLibraryInfo(
             link_map = link_map,
             needs = client.needs,
@@ -103,16 +104,12 @@ def _link_impl(ctx):
 
 pt_runtime = rule(
     implementation = _link_impl,
-    attrs = CC_ATTRS | TOOL_ATTRS | {
+    attrs = CC_ATTRS | REPORT_ATTRS | TOOL_ATTRS | {
         "exports": attr.string_list(),
         "linkopts": attr.string_list(),
         "plan": attr.label(mandatory = True, providers = [ClientInfo, PtPlanInfo]),
         "plan_handle": attr.string(mandatory = True),
-        # Only a testonly target may depend on a testonly plan. Both compile to the same paths.
-        "_selected": attr.label(
-            cfg = with_plan,
-            default = lambda testonly: Label("//rules/private:selected" + ("_testonly" if testonly else "")),
-        ),
+        "selected": attr.label(cfg = with_plan, mandatory = True),
         "_core": attr.label(default = "//rules/private:core"),
         "_hooks": attr.label(default = "//runtime:hooks"),
         "_model": attr.label(default = "//runtime:model"),

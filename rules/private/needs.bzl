@@ -59,21 +59,17 @@ def gather(ctx, deps, own):
         needs = depset(own + scans, transitive = [registry.needs for registry in registries]),
     )
 
-def select_needs(ctx, needs, selection, final):
+def select_needs(ctx, needs, selection, plan, final):
     """Declares the selection.
 
     Args:
       ctx: the context of a rule that has SETTING_ATTRS.
       needs: a depset of files of needs.
       selection: the YAML to write.
+      plan: the JSON to write.
       final: whether nothing more will be linked, so that custom operators must be defined by now.
-
-    Returns:
-      The plan, a File.
     """
-    plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
     args = step_args(ctx).add_all("--needs", needs).add("--selection", selection).add("--plan", plan)
     args.add_all(["--final"] if final else [])
     add_settings(ctx, args)
     run_step(ctx, "select", args, needs, [selection, plan], "Selecting operators for %{label}")
-    return plan

@@ -46,8 +46,9 @@ def _plan_impl(ctx):
 
     needs = depset(scans, transitive = [info.needs])
     selection = ctx.actions.declare_file(ctx.attr.library + ".yaml")
+    select_needs(ctx, needs, selection, ctx.outputs.out, final = True)
     return [
-        PtPlanInfo(plan = select_needs(ctx, needs, selection, final = True)),
+        PtPlanInfo(plan = ctx.outputs.out),
         ClientInfo(
             cc_info = cc_common.merge_cc_infos(cc_infos = cc_infos),
             entry_points = entry_points,
@@ -62,6 +63,7 @@ plan = rule(
         "copts": attr.string_list(),
         "deps": attr.label_list(providers = [[PtRegistryInfo], [CcInfo]]),
         "library": attr.string(mandatory = True),
+        "out": attr.output(mandatory = True),
         "registries": attr.label_list(providers = [PtRegistryInfo]),
         "srcs": attr.label_list(allow_files = [".c", ".cc", ".cpp", ".cxx"] + ["." + e for e in _HEADERS]),
         "_model": attr.label(default = "//runtime:model"),

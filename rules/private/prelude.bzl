@@ -21,6 +21,9 @@ PRELUDE_PROVIDERS = [_PreludeInfo]
 _WRITE = ["-emit-pch", "-fno-pch-timestamp", "-relocatable-pch", "-isysroot", "/proc/self/cwd/"]
 _READ = ["-fno-validate-pch", "-isysroot", "."]
 
+# Error messages hold file names. These are shorter, and the same in every workspace.
+_SHORT_NAMES = "-fmacro-prefix-map={}/=".format(Label("@pt_pytorch").workspace_root)
+
 def _frontend(flags):
     return [word for flag in flags for word in ["-Xclang", flag]]
 
@@ -30,7 +33,7 @@ def _prelude_impl(ctx):
     headers = {}
     for name in {entry.prelude: None for entry in TORCH_SETS.values() if entry.prelude and cc.clang}:
         # It is made by an ordinary compile, so that it has the very flags of the files that use it.
-        flags = CXX_FLAGS + TORCH_SETS[name].flags + ["-fpch-instantiate-templates"] + _frontend(_WRITE)
+        flags = CXX_FLAGS + TORCH_SETS[name].flags + [_SHORT_NAMES, "-fpch-instantiate-templates"] + _frontend(_WRITE)
         outputs = compile_sources(cc, "{}_{}".format(ctx.label.name, name), [ctx.file.src], flags, [context])
         headers[name] = (outputs.pic_objects or outputs.objects)[0]
     return [_PreludeInfo(context = context, headers = headers, mapped = ctx.attr.mapped)]
@@ -46,7 +49,7 @@ prelude = rule(
     toolchains = CC_TOOLCHAINS,
 )
 
-def compile_torch(cc, prelude, name, srcs, flag_set):
+def compile_torch(cc, prelude, name, srcs, flag_set, **kwargs):
     """Compiles sources that start with the prelude, in a target tagged `supports-path-mapping`.
 
     Args:
@@ -55,16 +58,17 @@ def compile_torch(cc, prelude, name, srcs, flag_set):
       name: the name of the folder for the objects.
       srcs: files, or folders of files.
       flag_set: a key of TORCH_SETS.
+      **kwargs: for `cc_common.compile`.
 
     Returns:
       CcCompilationOutputs.
     """
     info = prelude[_PreludeInfo]
     entry = TORCH_SETS[flag_set]
-    flags = CXX_FLAGS + [flag if cc.clang else flag.replace("-Oz", "-Os") for flag in entry.flags]
+    flags = CXX_FLAGS + [_SHORT_NAMES] + [flag if cc.clang else flag.replace("-Oz", "-Os") for flag in entry.flags]
     header = info.headers.get(entry.prelude)
     if header:
         # Bazel does not map the paths in a flag's text.
         path = "bazel-out/cfg/" + header.path.split("/", 2)[2] if info.mapped else header.path
         flags += _frontend(_READ + ["-include-pch", path])
-    return compile_sources(cc, name, srcs, flags, [info.context], additional_inputs = [header] if header else [])
+    return compile_sources(cc, name, srcs, flags, [info.context], additional_inputs = [header] if header else [], **kwargs)

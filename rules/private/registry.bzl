@@ -40,7 +40,8 @@ def _pt_op_registry_impl(ctx):
         fail("training = True: this release builds runtimes for inference only. Leave it unset.")
     info = gather(ctx, ctx.attr.deps, [_collect(ctx)])
     selection = ctx.actions.declare_file(ctx.label.name + ".yaml")
-    plan = select_needs(ctx, info.needs, selection, final = False)
+    plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
+    select_needs(ctx, info.needs, selection, plan, final = False)
 
     sources = ctx.actions.declare_directory(ctx.label.name + "_sources")
     args = step_args(ctx).add("--plan", plan).add("--catalog", ctx.file._catalog)

@@ -81,7 +81,7 @@ def _slices(selection: Selection) -> dict[str, Slice]:
         file: Slice(
             operators=sorted(part[kinds.OPERATOR] | part[kinds.PRIM]),
             classes=sorted(name.rpartition(".")[2] for name in part[kinds.CLASS]),
-            stubs=sorted(part[kinds.STUB]),
+            stubs=sorted(name.rpartition(":")[2] for name in part[kinds.STUB]),
             dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"])},
         )
         for file, part in sorted(parts.items())

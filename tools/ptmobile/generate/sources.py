@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from posixpath import dirname
 from typing import NamedTuple
 
 from ptmobile.catalog import Catalog
@@ -12,6 +14,9 @@ from ptmobile.index import Index
 from ptmobile.plan import Plan
 from ptmobile.selection import Settings
 
+# Their private names clash with a neighbour's.
+_CLASHING = ("/flags_use_no_gflags.cpp", "/register_symbols.cpp", "/variable.cpp")
+
 
 class Source(NamedTuple):
     flags: str  # the set of compiler flags that it needs
@@ -20,14 +25,20 @@ class Source(NamedTuple):
 
 
 def core_sources(index: Index) -> Iterator[Source]:
-    for source, file in index.files.items():
+    """Core files are small and use the same templates, so several compile as one, in half the time."""
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for source, file in sorted(index.files.items()):
         if file.core:
-            yield Source(file.flags, stub_name(source), torch_stub(source, file, None, Settings()))
+            alone = file.flags == "standalone" or source.endswith(_CLASHING)
+            groups[file.flags, source if alone else f"{dirname(source)}.cpp"].append(source)
+    for (flags, name), sources in groups.items():
+        stubs = (torch_stub(source, index.files[source], None, Settings()) for source in sources)
+        yield Source(flags, stub_name(name), "".join(stubs))
 
 
 def registration_sources(index: Index, catalog: Catalog, plan: Plan) -> Iterator[Source]:
     for name, text in operator_files(index, catalog, plan).items():
-        yield Source("size", name, text)
+        yield Source("operators", name, text)
     for source, part in plan.files.items():
         file = index.files[source]
         yield Source(file.flags, stub_name(source), torch_stub(source, file, part, plan.settings))

@@ -75,10 +75,9 @@ def _apply_policy(drafts: Drafts) -> None:
         table = drafts[node(kinds.INITIALISER, file), file]
         drafts[user, file].calls |= table.calls
         table.calls = {call for call in table.calls if not re.match("call |at::native::", call)}
-    absent = {name for name, file in drafts if policy.UNREACHABLE.search(f"{file} {name}")}
-    for (name, file), draft in drafts.items():
-        if name not in absent and file != kinds.GENERATED:
-            draft.calls -= absent
+    for (name, _), draft in drafts.items():
+        dropped = re.compile(f"{kinds.CALL} ") if policy.DEAD_ENDS.match(name) else None
+        draft.calls -= set(filter((dropped or policy.ABSENT).match, draft.calls))
 
 
 def _mark_start_up(nodes: dict[str, list[Definition]]) -> None:

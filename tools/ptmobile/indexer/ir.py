@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from ptmobile.mangling import qualified_name
+
 INITIALISER = "llvm.global_ctors"
 _MARKS = {"pt_mark_operator": "operator", "pt_mark_class": "class"}
 _RECORD_DTYPE = "_ZN8ptmobile8internal11RecordDtypeEPKci"
@@ -26,6 +28,8 @@ _NEEDS_LAPACK = re.compile(r"LAPACK library not found|PyTorch with (LAPACK|BLAS)
 _ASKS_MACHINE = re.compile(r"_ZN2at15get_num_threadsEv|cpuinfo_has_|_ZN2at3cpu\d+is_")
 # These ask for the thread count, but run the same code whatever it is.
 _THREAD_NEUTRAL = re.compile(r"_ZN2at(12parallel_for|15parallel_reduce|8internal)")
+# No sparse tensor can exist, so these never run, though they share a file with code that does.
+_FOR_SPARSE = re.compile(r"at::native::(\w+::)?((select|unsqueeze|cat|zeros)_sparse|sparse_compressed_)")
 
 
 class Reach(TypedDict):
@@ -93,6 +97,8 @@ def _parse(text: str) -> tuple[dict[str, _Entity], dict[str, str]]:
                 strings[name] = string[1]
                 continue
         references = _REFERENCE.findall(body)
+        if "sparse" in name and _FOR_SPARSE.match(qualified_name(name)):
+            references = [r for r in references if not r.startswith(("_ZN2at", "_ZNK2at"))]
         entities[name] = _Entity(
             references,
             exported=not _NOT_EXPORTED.search(attributes),

@@ -16,7 +16,7 @@ from ptmobile.mangling import entry_point, qualified_name
 
 _INTEGER = re.compile(r"\b(unsigned )?(long long|long|int)\b")
 _LITERAL_SUFFIX = re.compile(r"\b(\d+)[ul]+\b")
-_STUB = re.compile(r"(\w+)_DECLARE_DISPATCH_type>::DEFAULT$")
+_STUB = re.compile(r"((?:cpublas::)?\w+)_DECLARE_DISPATCH_type>::DEFAULT$")
 _QNNPACK = re.compile(r"pytorch_q|pytorch_pack|qnnpack::")
 
 

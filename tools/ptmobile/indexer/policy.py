@@ -47,6 +47,15 @@ UNMARKED_PRIMS = {
     "prim::tolist": ("register_prim_ops.cpp", "torch::jit::toList"),
 }
 
-# Code that runs only on a kind of tensor that the mobile runtime has no backend to make. Calls into
-# it from outside are dropped, and link to a function that throws.
-UNREACHABLE = re.compile(r"(?!)")
+# A runtime has no backend for sparse or MKL-DNN tensors, no GPU and no autograd. Calls that only
+# those can lead to are dropped from the index, and link to a function that throws.
+# 1. These operators and functions, when C++ calls them.
+ABSENT = re.compile(
+    r"call aten::(_?sparse_|_?to_sparse|_?values$|_?indices$|c?(row|col)_indices|_nnz|_?coalesce"
+    r"|is_coalesced|_validate_(sparse|compressed)|_?mkldnn_|to_mkldnn|_?cudnn_(?!is_acceptable)"
+    r"|miopen_|_mps_|mps_|_nnpack_spatial)(?!dim)"
+    r"|at::native::(sparse_compressed_tensor_with_dims|resize_as_sparse_)"
+)
+# 2. The operators that these functions call.
+DEAD_ENDS = re.compile(r"torch::autograd::|torch::jit::Unpickler::rebuild(Sparse|Nested)Tensor")
+# 3. Those that a file's private functions for sparse tensors call: see ir.py.

@@ -57,9 +57,16 @@ _STANDS_ALONE = (
     "native/PixelShuffle.cpp",
     "native/TensorTransformations.cpp",
 )
+# Its XNNPACK path builds a graph on every call, only to take a mean that ATen takes as fast, and
+# links most of XNNPACK to do so.
+_WITHOUT_BACKENDS = ("native/AdaptiveAveragePooling.cpp",)
 _VECTOR_KERNEL = re.compile(r"native/cpu/|quantized/cpu/kernels/|UfuncCPUKernel")
 _HAS_LOOPS = re.compile(r"AT_DISPATCH_|parallel_for|parallel_reduce")
 _ALWAYS_HOT = ("BlasKernel.cpp", "crc.cc", "embedding_lookup_idx.cc", "AffineQuantizerBase.cpp")
+# These switch on dtypes, but leave all work on elements to kernels in other files.
+_NEVER_HOT = re.compile(
+    r"ATen/native/(BinaryOps|Fill|Resize|Scalar|TensorConversions|TensorShape|UnaryOps)\.cpp"
+)
 _ARCHITECTURE_TEST = re.compile(r"^\s*#\s*(el)?if.*(__ARM|__aarch64__|__arm__|__x86_64__)", re.M)
 _BACKEND_TEST = re.compile(r"^\s*#\s*(el)?if.*USE_(XNNPACK|PYTORCH_QNNPACK)", re.M)
 
@@ -91,12 +98,16 @@ class Sources:
         return bool(_ARCHITECTURE_TEST.search(own))
 
     def differs_by_backend(self, name: str) -> bool:
+        if withholds_backends(name):
+            return False
         return bool(_BACKEND_TEST.search(self._with_native_headers(name)))
 
     def is_hot(self, name: str) -> bool:
         """Whether the file holds loops over tensor elements, and so is compiled for speed."""
         if is_vector_kernel(name) or name.endswith(_ALWAYS_HOT):
             return True
+        if _NEVER_HOT.search(name):
+            return False
         return "/native/" in name and bool(_HAS_LOOPS.search(self.text(name)))
 
 
@@ -112,3 +123,7 @@ def stands_alone(name: str) -> bool:
 def is_own(name: str) -> bool:
     """Whether it is one of our files, which are part of every runtime."""
     return name.startswith("runtime/")
+
+
+def withholds_backends(name: str) -> bool:
+    return name.endswith(_WITHOUT_BACKENDS)

@@ -9,7 +9,7 @@ from ptmobile.catalog import Catalog
 from ptmobile.generate.kernels import kernel_lines
 from ptmobile.index import ARCHITECTURES, GENERATED
 from ptmobile.indexer.compiler import Unit
-from ptmobile.indexer.sources import Sources, is_vector_kernel, stands_alone
+from ptmobile.indexer.sources import Sources, is_vector_kernel, stands_alone, withholds_backends
 
 _SHARDS = 6
 _BACKENDS = "#define USE_XNNPACK\n#define USE_PYTORCH_QNNPACK\n"
@@ -23,9 +23,10 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
         text += f'#include "runtime/stubs/index_marks.h"\n#include <{name}>\n'
         shares = not stands_alone(name)
         text = text if shares else f'#include "runtime/stubs/options.h"\n#include <{name}>\n'
+        backends = "" if withholds_backends(name) else _BACKENDS
         included = sources.text(name)
         for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else ["x86_64"]:
-            yield Unit(name, architecture, _BACKENDS + text, included, uses_prelude=shares)
+            yield Unit(name, architecture, backends + text, included, uses_prelude=shares)
         if sources.differs_by_backend(name) and "/xnnpack/" not in name:
             yield Unit(name, "x86_64", text, included, uses_prelude=shares)
     for shard in range(_SHARDS):

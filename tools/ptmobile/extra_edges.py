@@ -1,0 +1,78 @@
+"""The operator index as PyTorch's dependency graph, and the edges that a user's graph adds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ptmobile import index as kinds
+from ptmobile import oplists
+from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile.collect import is_builtin, names_need, unknown_operator
+from ptmobile.errors import InputError
+from ptmobile.index import Index, node, split_node
+from ptmobile.needs import Need
+from ptmobile.selection import Settings, select
+
+Graph = Mapping[str, Iterable[str]]
+
+
+def operator_graph(index: Index) -> dict[str, set[str]]:
+    """The operators that each one can call directly, on any backend."""
+    return {name: _callees(index, name) for name in (oplists.BASE, *index.operators)}
+
+
+def add_edges(
+    index: Index, needs: Sequence[Need], graphs: Mapping[str, Graph], settings: Settings
+) -> list[Need]:
+    """The needs, then what the graphs' edges add to them. Graphs are keyed by their file's name.
+
+    As in PyTorch, a name without an overload stands for all its overloads, `__BASE__` is always
+    followed, and `__ROOT__` is followed for training. An edge that the index has adds nothing.
+    """
+    pending: dict[tuple[str, str], set[str]] = {}
+    for file, graph in graphs.items():
+        _check(index, file, graph)
+        pending |= {(file, caller): set(callees) for caller, callees in graph.items()}
+    result = list(needs)
+    while pending:
+        held = {oplists.BASE, *select(index, result, settings).operators}
+        held |= {name.partition(".")[0] for name in held}
+        if any(need.training for need in needs):
+            held.add(oplists.ROOT)
+        count = len(result)
+        for file, caller in sorted(key for key in pending if key[1] in held):
+            if new := pending.pop((file, caller)) - set(_known(index, caller)):
+                result.append(names_need(index, sorted(new), f"the edges of {caller} in {file}"))
+        if len(result) == count:
+            break
+    return result
+
+
+def _check(index: Index, file: str, graph: Graph) -> None:
+    callees = {name for names in graph.values() for name in names}
+    if special := callees & {oplists.BASE, oplists.ROOT}:
+        raise InputError(file, f"{min(special)} is in a `depends` list", "depend on operators only")
+    for name in sorted(graph.keys() | callees):
+        if is_builtin(index, name) and name not in index.operators and name not in index.overloads:
+            raise unknown_operator(index, name, file)
+
+
+def _known(index: Index, caller: str) -> Iterator[str]:
+    for overload in index.overloads.get(caller, (caller,)):
+        for callee in _callees(index, overload):
+            yield from (callee, callee.partition(".")[0])
+
+
+def _callees(index: Index, caller: str) -> set[str]:
+    walk = Walk(index, Scope())
+    pending = list(index.base) if caller == oplists.BASE else [node(ROOT, caller)]
+    seen, callees = set(pending), set()
+    while pending:
+        for successor in walk.successors(pending.pop()):
+            kind, name = split_node(successor)
+            if kind in (kinds.CALL, kinds.LOOKUP) and name != caller:
+                callees.add(name)
+            elif successor not in seen:
+                seen.add(successor)
+                pending.append(successor)
+    return callees & index.operators.keys()
