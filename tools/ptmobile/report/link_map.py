@@ -104,7 +104,7 @@ def _made_by_linker(section: str) -> bool:
 def _pieces(output: _Output) -> Iterator[Piece]:
     # Merged sections are listed at their first size, so each ends where the next begins.
     end, rest = output.address + output.size, output.size
-    for item in reversed(sorted(output.inputs, key=lambda item: item.address)):
+    for item in sorted(output.inputs, reverse=True):
         size = min(item.size, end - item.address)
         if size > 0 and item.address >= output.address:
             member = _MEMBER.fullmatch(item.file)

@@ -1,0 +1,60 @@
+"""The `pt` command installs with pip, and works away from the source tree."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+MODEL = PROJECT / "tests/python/models/fixtures/methods.ptl"
+
+
+def run(*command, cwd=None):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "GIT_"))}
+    words = [str(word) for word in command]
+    result = subprocess.run(words, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The work tree as it stands, committed to a repository of its own."""
+    folder = tmp_path / "repository"
+    ignored = shutil.ignore_patterns(".git", ".*_cache", ".venv", "__pycache__")
+    shutil.copytree(PROJECT, folder, symlinks=True, ignore=ignored)
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    settings = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    run("git", *settings, "commit", "-m", "Test", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pt_installs(source, repository, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    pip, pt = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/pt"
+    if source == "wheel":
+        run(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
+        (wheel,) = tmp_path.glob("*-py3-none-any.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            assert all(name.startswith(("ptmobile/", "rules_")) for name in archive.namelist())
+        run(pip, "install", wheel)
+    else:
+        run(pip, "install", f"git+{repository.as_uri()}")
+    shutil.rmtree(repository)
+
+    packages = {line.partition("==")[0] for line in run(pip, "list", "--format=freeze").split()}
+    names = {name.lower().replace("_", "-") for name in packages}
+    assert names - {"pip", "setuptools"} == {"pyyaml", "rules-pytorch-mobile"}
+    run(pt, "select", MODEL, "-o", "selection.yaml", cwd=tmp_path)
+    assert "will run" in run(pt, "diff", "selection.yaml", MODEL, cwd=tmp_path)
+    assert "aten::relu" in run(pt, "why", "aten::clamp_min", MODEL, cwd=tmp_path)
+    (package,) = tmp_path.glob("venv/lib/*/site-packages/ptmobile")
+    data = ["report/page.html", "report/page.css", "report/page.js"]
+    data += [f"index_data/{file.name}" for file in (PROJECT / "third_party/index").glob("*.json")]
+    assert all((package / file).is_file() for file in data)

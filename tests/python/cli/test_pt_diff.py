@@ -1,0 +1,167 @@
+"""Model against model, and the gate for updates over the air."""
+
+import dataclasses
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+from pt_support import MODELS, link, manifest_for
+
+from ptmobile.cli import gate
+from ptmobile.cli.inputs import read_input
+from ptmobile.index import load_index
+from ptmobile.models import read_model
+
+RUNNABLE = [
+    "control.ptl",
+    "dtypes.ptl",
+    "dynamic.ff",
+    "math_bits.ptl",
+    "methods.ptl",
+    "methods_v4.ptl",
+    "prepacked.ptl",
+]
+ROOTS = sorted(read_model(MODELS / "methods.ptl").operators)
+
+
+def names(result, key):
+    return {gap["name"] for gap in result.json[key]}
+
+
+def write_trace(file, called, dtypes):
+    """A trace of methods.ptl, in the form that the tracer writes."""
+    operators = {
+        name: {"is_root_operator": name in ROOTS, "include_all_overloads": False}
+        for name in (*ROOTS, *called)
+    }
+    Path(file).write_text(json.dumps({"operators": operators, "kernel_metadata": dtypes}))
+
+
+def test_two_models_are_compared(pt):
+    assert pt("diff", "methods.ptl", "methods.ff") == (0, "The two need the same.\n", "")
+    result = pt("diff", "methods.ptl", "prepacked.ptl", "--json")
+    assert result.code == 1
+    assert "prepacked::linear_clamp_run" in result.json["roots"]["added"]
+    assert result.json["classes"] == {"added": ["xnnpack.LinearOpContext"], "removed": []}
+    assert result.json["methods"]["removed"] == ["count"]
+    assert "  - aten::relu\n" in pt("diff", "methods.ptl", "prepacked.ptl").out
+
+
+@pytest.mark.parametrize("dispatch", ["dynamic", "static"])
+@pytest.mark.parametrize("model", RUNNABLE)
+def test_a_model_runs_on_its_own_selection(pt, model, dispatch):
+    pt("select", model, "--dispatch", dispatch, "-o", "own.yaml")
+    assert pt("diff", "own.yaml", model) == (0, f"{model} will run on own.yaml.\n", "")
+
+
+@pytest.mark.parametrize("model", RUNNABLE)
+def test_a_library_an_archive_and_a_selection_agree(pt, tmp_path, model):
+    library = link(tmp_path / "lib", manifest_for(model))
+    with zipfile.ZipFile("lib.aar", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("jni/arm64-v8a/libother.so", b"\x7fELF")
+        for abi in ("arm64-v8a", "x86_64"):
+            archive.write(library, f"jni/{abi}/libdemo.so")
+    pt("select", model, "-o", "own.yaml")
+    for other in RUNNABLE:
+        first, *rest = (pt("diff", a, other, "--json") for a in (library, "lib.aar", "own.yaml"))
+        assert rest == [first, first]
+        assert first.code in ((0,) if other == model else (0, 1))
+
+
+def test_all_that_is_missing_is_listed(pt):
+    pt("select", "methods.ptl", "-o", "own.yaml")
+    result = pt("diff", "own.yaml", "dynamic.ptl", "--json")
+    assert (result.code, result.json["verdict"]) == (1, "will not run")
+    wanted = {"quantized::linear_dynamic", "quantized.LinearPackedParamsBase", "quantized"}
+    assert names(result, "missing") >= wanted
+    assert names(pt("diff", "own.yaml", "dtypes.ptl", "--json"), "missing") == {"quantized"}
+    assert pt("diff", "own.yaml", "methods.pt").refuses("pt_mobile_model")
+
+
+def judge(manifest, *operators, **fields):
+    model = read_model(MODELS / "methods.ptl")
+    model = dataclasses.replace(model, operators=dict.fromkeys(operators), **fields)
+    return gate.judge(load_index(), manifest, model, "new.ptl")
+
+
+def test_static_dispatch_registers_only_roots():
+    dynamic = manifest_for("methods.ptl")
+    assert judge(dynamic, "aten::clamp_min").name == "will run"
+    static = dataclasses.replace(dynamic, dispatch="static")
+    assert "static dispatch" in judge(static, "aten::clamp_min").missing[0].detail
+
+
+def test_promoted_operators_are_always_there():
+    manifest = manifest_for("methods.ptl")
+    assert judge(manifest, "aten::dim", "aten::Bool.Tensor", "aten::format").name == "will run"
+    assert judge(manifest, "aten::len.t").name == "will not run"
+
+
+def test_operators_that_no_build_has_are_verdicts():
+    verdict = judge(manifest_for("methods.ptl"), "aten::from_the_future", "aten::stft", "my::op")
+    assert [gap.name for gap in verdict.missing] == [
+        "aten::from_the_future",
+        "aten::stft",
+        "my::op",
+    ]
+
+
+@pytest.mark.parametrize("feature", ["conjugate", "negative"])
+def test_a_stored_view_needs_its_fallback(feature):
+    manifest = manifest_for("math_bits.ptl")
+    assert judge(manifest, features={feature}).name == "will run"
+    without = dataclasses.replace(manifest, roots=[], operators=[])
+    assert [gap.name for gap in judge(without, features={feature}).missing] == [feature]
+
+
+def test_a_traced_library_is_unproven_until_the_model_is_traced(pt, tmp_path):
+    write_trace("float.yaml", ["aten::clamp_min"], {"mul_cpu": ["Float"]})
+    pt("select", "methods.ptl", "--trace", "float.yaml", "-o", "own.yaml")
+    library = link(tmp_path / "lib", read_input(Path("own.yaml")).manifest)
+    for shipped in ("own.yaml", library):
+        result = pt("diff", shipped, "methods.ff", "--json")
+        assert (result.code, result.json["verdict"]) == (3, "unproven")
+        gap = {"kind": "dtypes", "name": "mul_cpu", "detail": "keeps only Float"}
+        assert gap in result.json["unproven"]
+        assert pt("diff", shipped, "methods.ff", "--trace", "float.yaml").code == 0
+
+    write_trace("double.yaml", ["aten::clamp_min"], {"mul_cpu": ["Double"]})
+    result = pt("diff", "own.yaml", "methods.ff", "--trace", "double.yaml", "--json")
+    assert (result.code, names(result, "missing")) == (1, {"mul_cpu"})
+
+
+def test_an_operator_that_only_the_new_trace_ran_is_missing(pt):
+    write_trace("old.yaml", [], {})
+    write_trace("new.yaml", ["aten::clamp_min"], {})
+    pt("select", "methods.ptl", "--trace", "old.yaml", "--all-dtypes", "-o", "own.yaml")
+    assert "aten::clamp_min" in names(pt("diff", "own.yaml", "methods.ff", "--json"), "unproven")
+    result = pt("diff", "own.yaml", "methods.ff", "--trace", "new.yaml", "--json")
+    assert names(result, "missing") == {"aten::clamp_min"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'selection":1', b'selection":9', "format 9"),
+        (b'"roots":[', b'"roots":{', "damaged selection"),
+        (b'"dynamic"', b'"dynamix"', "damaged selection"),
+    ],
+)
+def test_a_damaged_manifest_is_refused(pt, tmp_path, old, new, message):
+    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library.write_bytes(library.read_bytes().replace(old, new))
+    assert pt("diff", library, "methods.ptl").refuses(message)
+
+
+def test_a_library_with_no_selection_is_refused(pt, tmp_path):
+    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library.write_bytes(library.read_bytes().replace(b"rules_pytorch", b"some_other_so"))
+    assert pt("diff", library, "methods.ptl").refuses("carries its selection")
+
+
+def test_an_archive_of_two_runtimes_is_refused(pt, tmp_path):
+    with zipfile.ZipFile("app.apk", "w") as archive:
+        for model in ("methods.ptl", "prepacked.ptl"):
+            archive.write(link(tmp_path / f"{model}.d", manifest_for(model)), f"lib/{model}.so")
+    assert pt("diff", "app.apk", "methods.ptl").refuses("different runtimes")

@@ -1,0 +1,138 @@
+"""Decides whether a model runs on a runtime that has already shipped."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ptmobile import checks, collect
+from ptmobile import index as kinds
+from ptmobile.closure import ROOT, Walk
+from ptmobile.errors import InputError
+from ptmobile.index import Index, node, split_node
+from ptmobile.manifest import Manifest
+from ptmobile.models import ModelInfo
+from ptmobile.needs import Need
+from ptmobile.oplists import OpList
+from ptmobile.oplists.names import SCALAR_TYPES
+from ptmobile.report.carried import held_nodes, settings_of
+from ptmobile.selection import Selection, makes_quantized, select
+
+WILL_RUN, WILL_NOT_RUN, UNPROVEN = "will run", "will not run", "unproven"
+
+_UNRECORDED = "; a library records one from its deps only if a model or `ops` names it"
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    """Something that the model needs, or may need, and the runtime lacks."""
+
+    kind: str  # "operator", "class", "feature" or "dtypes"
+    name: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    missing: Sequence[Gap] = ()
+    unproven: Sequence[Gap] = ()
+
+    @property
+    def name(self) -> str:
+        return WILL_NOT_RUN if self.missing else UNPROVEN if self.unproven else WILL_RUN
+
+
+def judge(
+    index: Index, manifest: Manifest, model: ModelInfo, name: str, traces: Sequence[OpList] = ()
+) -> Verdict:
+    """`traces` are the model's own. With them, the verdict is for inputs like those traced."""
+    # A file with no bytecode is bad input. An operator that cannot run is a verdict.
+    collect.model_need(index, dataclasses.replace(model, operators={}), name)
+    refused = dict(_refusals(index, manifest, model, name))
+    usable = {key: count for key, count in model.operators.items() if key not in refused}
+    need = collect.model_need(index, dataclasses.replace(model, operators=usable), name)
+    held = held_nodes(index, manifest)
+    missing = [Gap("operator", *item) for item in refused.items()]
+    missing += _missing(index, manifest, held, need)
+    if missing:
+        return Verdict(sorted(missing))
+    if traces:
+        need = collect.traced_need(index, need, traces, all_dtypes=False)
+    selection = select(index, [need], settings_of(manifest))
+    gaps = [*_operator_gaps(manifest, selection, need), *_dtype_gaps(manifest, selection, need)]
+    return Verdict(
+        sorted(gap for gap, certain in gaps if certain),
+        sorted(gap for gap, certain in gaps if not certain),
+    )
+
+
+def _refusals(
+    index: Index, manifest: Manifest, model: ModelInfo, name: str
+) -> Iterator[tuple[str, str]]:
+    """The operators that no runtime with these settings could have been built for."""
+    for operator, count in model.operators.items():
+        try:
+            need = collect.model_need(
+                index, dataclasses.replace(model, operators={operator: count}), name
+            )
+            checks.check_needs(index, [need], settings_of(manifest), final=False)
+        except InputError as error:
+            yield operator, f"the model {error.cause}"
+
+
+def _registered(manifest: Manifest) -> set[str]:
+    return {*manifest.roots, *(manifest.operators if manifest.dispatch == "dynamic" else ())}
+
+
+def _missing(index: Index, manifest: Manifest, held: Walk, need: Need) -> Iterator[Gap]:
+    for name in set(need.roots) - _registered(manifest):
+        if _is_promoted(index, name):
+            continue
+        if name in manifest.operators:
+            yield Gap("operator", name, "compiled in, but static dispatch registers only roots")
+        else:
+            note = "" if collect.is_builtin(index, name) else _UNRECORDED
+            yield Gap("operator", name, f"not in the library{note}")
+    for name in set(need.classes) - set(manifest.classes):
+        yield Gap(
+            "class", name, f"not in the library{'' if name in index.classes else _UNRECORDED}"
+        )
+    if makes_quantized(index, need) and not manifest.quantized:
+        yield Gap("feature", "quantized", "the library has no kernels for quantized tensors")
+    for key, fallback in kinds.FALLBACKS.items():
+        if key.lower() in need.features and fallback not in held:
+            detail = "the model stores such a view, and the library cannot resolve one"
+            yield Gap("feature", key.lower(), detail)
+
+
+def _is_promoted(index: Index, operator: str) -> bool:
+    """Whether it is built into the interpreter, so that every runtime finds it."""
+    definitions = index.nodes.get(node(kinds.PRIM, operator), ())
+    return any(index.files[definition.file].core for definition in definitions)
+
+
+def _operator_gaps(
+    manifest: Manifest, selection: Selection, need: Need
+) -> Iterator[tuple[Gap, bool]]:
+    """Each gap, and whether the model is sure to meet it."""
+    present = {*manifest.roots, *manifest.operators}
+    ran = need.trace.operators if need.trace else ()
+    for name in set(selection.operators) - present - set(need.roots):
+        source, *steps = selection.chain(name) or [""]
+        callers = [n for kind, n in map(split_node, steps[:-1]) if kind in (ROOT, kinds.CALL)]
+        caller = callers[-1] if callers else source
+        detail = "the trace ran it" if name in ran else f"{caller} can call it"
+        yield Gap("operator", name, detail), name in ran
+
+
+def _dtype_gaps(manifest: Manifest, selection: Selection, need: Need) -> Iterator[tuple[Gap, bool]]:
+    ran = (need.trace and need.trace.kernel_dtypes) or {}
+    tags = {tag for _, definition in selection.definitions for tag in definition.tags}
+    for tag in tags & manifest.dtypes.keys():
+        kept = manifest.dtypes[tag]
+        has = f"keeps only {', '.join(kept)}" if kept else "keeps no dtype"
+        if seen := sorted(set(ran.get(tag, ())).difference(kept)):
+            yield Gap("dtypes", tag, f"{has}, and the trace ran {', '.join(seen)}"), True
+        elif set(selection.dtypes.get(tag, SCALAR_TYPES)).difference(kept):
+            yield Gap("dtypes", tag, has), False

@@ -1,0 +1,148 @@
+"""Recognises each input by its content, and turns inputs into needs."""
+
+from __future__ import annotations
+
+import re
+import struct
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ptmobile import checks, collect, oplists
+from ptmobile.elf import read_objects
+from ptmobile.errors import InputError
+from ptmobile.extra_edges import add_edges
+from ptmobile.index import Index
+from ptmobile.manifest import Manifest
+from ptmobile.models import ModelInfo, read_model
+from ptmobile.needs import Need
+from ptmobile.oplists import OpList
+from ptmobile.report.carried import manifest_of
+from ptmobile.report.library import ELF, find_library, holds_libraries, read_library
+from ptmobile.scan import scan
+from ptmobile.selection import Settings
+
+INPUT_HELP = "a model, an operator list, or a C++ object file or archive"
+
+_HEAD_BYTES = 512
+# Text has no control characters, unless it is UTF-16 or UTF-32. A web page is a failed download.
+_TEXT = re.compile(
+    rb"(?!\s*<|version https://git-lfs)[^\0-\x08\x0e-\x19]+\Z"
+    rb"|\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0?([\t-~]\0){4}"
+)
+_COMPILED = (ELF, b"!<arch>\n", b"BC\xc0\xde")
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file. A selection is both `listed` and a `manifest`, and compiled code is neither."""
+
+    path: Path
+    model: ModelInfo | None = None
+    listed: OpList | None = None
+    manifest: Manifest | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+
+def read_input(path: Path) -> Input:
+    head = _head(path)
+    if head.startswith(_COMPILED):
+        library = find_library(path)
+        return Input(path, manifest=library.manifest if library else None)
+    if head.startswith(b"!<thin>\n"):
+        raise InputError(str(path), "is a thin archive", "name the object files that it lists")
+    if head.startswith(b"PK") and holds_libraries(path):
+        return Input(path, manifest=read_library(path).manifest)
+    if _TEXT.match(head):
+        listed = oplists.read_op_list(path)
+        return Input(path, listed=listed, manifest=manifest_of(listed, str(path)))
+    # The model reader says what any other file is, and why one cannot be read.
+    return Input(path, model=read_model(path))
+
+
+def _head(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as stream:
+            return stream.read(_HEAD_BYTES)
+    except OSError:
+        return b""
+
+
+def needs_of(index: Index, item: Input) -> list[Need]:
+    if item.model:
+        return [collect.model_need(index, item.model, item.name)]
+    if item.listed:
+        return [collect.list_need(index, item.listed, item.name)]
+    if item.manifest:
+        fix = "name its models or its selection; to test a model against it, use `pt diff`"
+        raise InputError(item.name, "is a runtime, and not something that needs one", fix)
+    try:
+        return list(scan(index, read_objects(item.path), item.name))
+    except (struct.error, IndexError, OverflowError, ValueError):
+        cause = "is a truncated or damaged object file or archive"
+        raise InputError(item.name, cause, "compile it again") from None
+
+
+def add_trace_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trace",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="narrow a model to what this trace ran",
+    )
+    parser.add_argument("--all-dtypes", action="store_true", help="traces narrow operators only")
+
+
+def add_selection_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--op", action="append", default=[], metavar="OPERATOR", help="add a root operator"
+    )
+    add_trace_options(parser)
+    parser.add_argument(
+        "--graph",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="add the edges of a dependency graph in PyTorch's YAML form",
+    )
+    parser.add_argument("--dispatch", choices=("dynamic", "static"), default="dynamic")
+    parser.add_argument("--no-xnnpack", action="store_true", help="as --config=no_xnnpack")
+    parser.add_argument("--no-qnnpack", action="store_true", help="as --config=no_qnnpack")
+
+
+def settings_from(options: Namespace) -> Settings:
+    return Settings(options.dispatch, not options.no_xnnpack, not options.no_qnnpack)
+
+
+def traced_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> list[Need]:
+    """The needs of the inputs, with models narrowed by the options of `add_trace_options`."""
+    models = [need for item in inputs if item.model for need in needs_of(index, item)]
+    traces = [(str(path), oplists.read_op_list(path), None) for path in options.trace]
+    needs = collect.registry_needs(index, models, traces, options.all_dtypes)
+    # A model leads its trace, so that reasons name the model.
+    names = {model.source for model in models}
+    needs.sort(key=lambda need: need.source not in names)
+    return needs + [need for item in inputs if not item.model for need in needs_of(index, item)]
+
+
+def selection_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> list[Need]:
+    """All that the inputs and the options of `add_selection_options` ask for, checked."""
+    if not (inputs or options.op or options.trace):
+        raise InputError("pt", "there is nothing to select for", f"name {INPUT_HELP}, or use --op")
+    settings = settings_from(options)
+    needs = traced_needs(index, inputs, options)
+    if options.op:
+        needs.append(collect.names_need(index, options.op, "--op"))
+    graphs = {str(path): oplists.read_dependency_graph(path) for path in options.graph}
+    needs = add_edges(index, needs, graphs, settings)
+    checks.check_needs(index, needs, settings, final=False)
+    return needs
