@@ -126,12 +126,10 @@ def _file(name: str, sources: Sources) -> File:
 
 def _base(nodes: Mapping[str, Sequence[Definition]]) -> list[str]:
     """The initialisers that are always needed, the exported API and our own C++."""
-    exported = api.matcher(api.API)
-    base = [node(kinds.INITIALISER, file) for file in policy.ALWAYS]
-    base += ["torch::jit::registerOperator", "torch::Library::_def#", "torch::Library::_impl"]
+    wanted = api.matcher([*api.API, *policy.BASE]).fullmatch
+    named = (name for name in nodes if wanted(name.partition("#")[0]))
     own = (name for name, found in nodes.items() if is_own(found[0].file))
-    wanted = (n for n in nodes if exported.fullmatch(n.partition("#")[0]) or n.startswith(tuple(base)))
-    return sorted({*own, *wanted})
+    return sorted({*named, *own, *(node(kinds.INITIALISER, file) for file in policy.ALWAYS)})
 
 
 def _core(index: Index) -> set[str]:

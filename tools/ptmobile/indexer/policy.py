@@ -8,6 +8,16 @@ from ptmobile.index import FALLBACKS, INITIALISER, KERNEL, node
 
 _VARIABLES = node(INITIALISER, "torch/csrc/autograd/variable.cpp")
 
+# What code outside the index calls: the zip reader, and each runtime's generated registrations.
+BASE = (
+    "mz_crc32",
+    "c10::Dispatcher::findSchemaOrThrow",
+    "c10::impl::OperatorEntry::*",
+    "torch::CppFunction::*",
+    "torch::Library::*",
+    "torch::jit::registerOperator",
+)
+
 # Static initialisers that register something. Each must be in one of these three, unless it
 # registers operators or classes by name, or regeneration fails.
 # 1. Every runtime needs these files, though nothing refers to them.
