@@ -24,7 +24,7 @@ CODE = {
         "native_xnnpack_Linear": {"_ZL6helperv": 5000},
         "xnnpack_operators_fully-connected-nc": {"xnn_create_fully_connected_nc_f32": 11000},
     },
-    "libpytorch_core.lo": {"c10_core_TensorImpl": {"_ZN3c1010TensorImplD2Ev": 20000}},
+    "libpytorch_core.lo": {"c10_core": {"_ZN3c1010TensorImplD2Ev": 20000}},
     "libglue.a": {"jni": {"Java_entry": 3000}},
 }
 

@@ -107,6 +107,14 @@ def test_operators_that_no_build_has_are_verdicts():
     ]
 
 
+def test_the_gate_refuses_only_what_the_build_refuses(pt):
+    twins = ["quantized::linear_dynamic", "quantized::linear_dynamic_fp16"]
+    assert pt("select", "--op", twins[0], "--op", twins[1], "-o", "own.yaml").code == 0
+    manifest = read_input(Path("own.yaml")).manifest
+    assert judge(manifest, *twins).name == "will run"
+    assert "QNNPACK always refuses" in judge(manifest, twins[1]).missing[0].detail
+
+
 @pytest.mark.parametrize("feature", ["conjugate", "negative"])
 def test_a_stored_view_needs_its_fallback(feature):
     manifest = manifest_for("math_bits.ptl")

@@ -47,7 +47,7 @@ def test_bytes_go_to_components_files_operators_and_models(pt, tmp_path, linker)
     assert size_at(tree, "Kernels", *relu) == 7000
     assert size_at(tree, "Kernels", f"{native}/cpu/BinaryOpsKernel.cpp", "aten::mul") == 30000
     assert size_at(tree, "XNNPACK") == 11000
-    assert size_at(tree, "Tensors and dispatcher", "c10/core/TensorImpl.cpp") == 20000
+    assert size_at(tree, "Tensors and dispatcher", "c10/core/*") == 20000
     assert size_at(tree, "Your code", "libglue.a(jni)") == 3000
     costs = {cost["source"]: cost for cost in report["sources"]}
     assert costs["methods.ptl"]["only"] == 7000 + 30000

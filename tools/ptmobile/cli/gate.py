@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ptmobile import checks, collect
 from ptmobile import index as kinds
-from ptmobile.closure import ROOT, Walk
+from ptmobile.closure import ROOT
 from ptmobile.errors import InputError
 from ptmobile.index import Index, node, split_node
 from ptmobile.manifest import Manifest
@@ -49,12 +49,12 @@ def judge(
     """`traces` are the model's own. With them, the verdict is for inputs like those traced."""
     # A file with no bytecode is bad input. An operator that cannot run is a verdict.
     collect.model_need(index, dataclasses.replace(model, operators={}), name)
-    refused = dict(_refusals(index, manifest, model, name))
+    refused = dict(_too_new(index, model, name))
     usable = {key: count for key, count in model.operators.items() if key not in refused}
     need = collect.model_need(index, dataclasses.replace(model, operators=usable), name)
-    held = held_nodes(index, manifest)
-    missing = [Gap("operator", *item) for item in refused.items()]
-    missing += _missing(index, manifest, held, need)
+    refused |= checks.refusals(index, need, settings_of(manifest))
+    missing = [Gap("operator", key, f"the model {error.cause}") for key, error in refused.items()]
+    missing += (gap for gap in _missing(index, manifest, need) if gap.name not in refused)
     if missing:
         return Verdict(sorted(missing))
     if traces:
@@ -67,25 +67,19 @@ def judge(
     )
 
 
-def _refusals(
-    index: Index, manifest: Manifest, model: ModelInfo, name: str
-) -> Iterator[tuple[str, str]]:
-    """The operators that no runtime with these settings could have been built for."""
+def _too_new(index: Index, model: ModelInfo, name: str) -> Iterator[tuple[str, InputError]]:
     for operator, count in model.operators.items():
         try:
-            need = collect.model_need(
-                index, dataclasses.replace(model, operators={operator: count}), name
-            )
-            checks.check_needs(index, [need], settings_of(manifest), final=False)
+            collect.model_need(index, dataclasses.replace(model, operators={operator: count}), name)
         except InputError as error:
-            yield operator, f"the model {error.cause}"
+            yield operator, error
 
 
 def _registered(manifest: Manifest) -> set[str]:
     return {*manifest.roots, *(manifest.operators if manifest.dispatch == "dynamic" else ())}
 
 
-def _missing(index: Index, manifest: Manifest, held: Walk, need: Need) -> Iterator[Gap]:
+def _missing(index: Index, manifest: Manifest, need: Need) -> Iterator[Gap]:
     for name in set(need.roots) - _registered(manifest):
         if _is_promoted(index, name):
             continue
@@ -101,7 +95,7 @@ def _missing(index: Index, manifest: Manifest, held: Walk, need: Need) -> Iterat
     if makes_quantized(index, need) and not manifest.quantized:
         yield Gap("feature", "quantized", "the library has no kernels for quantized tensors")
     for key, fallback in kinds.FALLBACKS.items():
-        if key.lower() in need.features and fallback not in held:
+        if key.lower() in need.features and fallback not in held_nodes(index, manifest):
             detail = "the model stores such a view, and the library cannot resolve one"
             yield Gap("feature", key.lower(), detail)
 

@@ -149,8 +149,9 @@ def _operators_by_node(
 def _label(operators: Sequence[str], indexed: bool) -> tuple[str, ...]:
     if not operators:
         return ("no particular operator",) if indexed else ()
-    more = len(operators) - _OPERATORS_NAMED
-    return (", ".join(operators[:_OPERATORS_NAMED]) + (f" and {more} more" if more > 0 else ""),)
+    if len(operators) > _OPERATORS_NAMED:
+        return (f"shared by {len(operators)} operators",)
+    return (", ".join(operators),)
 
 
 def _tree(library: Library, leaves: Mapping[tuple[str, ...], Counter[str]]) -> Tree:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from pathlib import PurePosixPath
+from posixpath import commonpath
 from typing import NamedTuple
 
+from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
 from ptmobile.index import GENERATED, Index
 from ptmobile.report.link_map import Piece
@@ -38,7 +40,7 @@ _SECTIONS = (
 class Origin(NamedTuple):
     component: str
     file: str
-    indexed: str = ""  # what the operator index calls the file, if it knows it
+    indexed: str = ""  # what the operator index calls the file, if a selection decides on it
 
 
 HEADERS = Origin(LINKER, "ELF headers and padding")
@@ -47,6 +49,11 @@ HEADERS = Origin(LINKER, "ELF headers and padding")
 class Origins:
     def __init__(self, index: Index) -> None:
         self._sources = {PurePosixPath(stub_name(source)).stem: source for source in index.files}
+        for stub in core_sources(index):
+            # The core compiles several files of a folder as one.
+            sources = re.findall(r"^#include <(.*)>$", stub.text, re.MULTILINE)
+            name = f"{commonpath(sources)}/*" if len(sources) > 1 else sources[0]
+            self._sources[PurePosixPath(stub.name).stem] = name
         self._known: dict[tuple[str, str], Origin] = {}
 
     def of(self, piece: Piece) -> Origin:
@@ -64,7 +71,7 @@ class Origins:
         if core or re.search(r"_(runtime|seal)\.", archive):
             if source := self._sources.get(stem):
                 components = (name for pattern, name in _SOURCES if pattern.match(source))
-                return Origin(next(components, SUPPORT), source, source)
+                return Origin(next(components, SUPPORT), source, "" if core else source)
             if re.fullmatch(r"operators_\d+", stem):
                 return Origin(GLUE, "entry points, wrappers and registration", GENERATED)
             if stem == "seal":

@@ -21,7 +21,7 @@ function size(bytes) {
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 const exact = (bytes) => `${bytes.toLocaleString("en-US")} bytes`;
 const percent = (bytes) => `${((100 * bytes) / report.bytes).toFixed(1)}%`;
-const shortName = (node) => node.name.replace(/^[\w./-]*\//, "");
+const shortName = ({ name }) => name.split("/").slice(name.endsWith("/*") ? -3 : -1).join("/");
 
 // A squarified treemap: fills the shorter side with a row for as long as its tiles get squarer.
 function layout(nodes, x, y, width, height) {
