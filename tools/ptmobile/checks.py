@@ -11,43 +11,52 @@ from ptmobile.closure import ROOT, Walk
 from ptmobile.collect import is_builtin
 from ptmobile.errors import InputError
 from ptmobile.index import Index, node
-from ptmobile.needs import Need
+from ptmobile.needs import ANY, Need
 from ptmobile.selection import Selection, Settings
 
 _TORCHVISION = ("torchvision::nms", "torchvision::roi_align")
 # These call LAPACK only for some arguments, such as a nuclear norm or a negative power.
-_SOMETIMES_LAPACK = re.compile(
-    r"aten::(linalg_)?(norm|norm_except_dim|matrix_norm|matrix_power|frobenius_norm)(\.|$)"
+_SOMETIMES_LAPACK = re.compile(r"aten::(linalg_)?(norm|matrix_norm|matrix_power)(\.|$)")
+_SERVER_ONLY = re.compile(
+    r"aten::fbgemm_|onednn::|_?quantized::(.*fp16|_?wrapped_|conv2d_add|linear_leaky_relu"
+    r"|linear_tanh|linear_with_input_q_dq)"
 )
-_FBGEMM_ONLY = re.compile(
-    r"aten::fbgemm_(?!linear_quantize_weight)|quantized::.*fp16|_quantized::.*fbgemm"
-    r"|quantized::conv(_transpose)?3d_dynamic|onednn::"
-)
+# PyTorch's own Python chooses between each of these and its twin when it runs, so scripting keeps
+# both. Beside its twin, an operator is taken to be in the branch that never runs.
+_TWINS = {
+    "aten::nuclear_norm": "aten::frobenius_norm",
+    "quantized::linear_dynamic_fp16": "quantized::linear_dynamic",
+    "quantized::linear_prepack_fp16": "quantized::linear_prepack",
+    "quantized::linear_prepack_fp16_legacy": "quantized::linear_prepack_legacy",
+    "quantized::linear_relu_dynamic_fp16": "quantized::linear_relu_dynamic",
+    "quantized::linear_unpack_fp16": "quantized::linear_unpack",
+    "quantized::make_quantized_cell_params_fp16": "quantized::make_quantized_cell_params_dynamic",
+}
 
 
 def check_needs(index: Index, needs: Sequence[Need], settings: Settings, final: bool) -> None:
     """`final` says that no more code will be linked, so custom operators must be defined."""
     names = {name for need in needs for name in need.names}
-    checked: set[str] = set()
     for need in needs:
-        for name in (*need.roots, *(need.calls if not need.lines else ())):
-            if name in checked:
-                continue
-            checked.add(name)
-            if problem := _operator_problem(index, name, settings, names, final):
-                raise InputError(need.source, *problem, line=need.lines.get(name))
-        for name in need.classes:
-            if final and name not in index.classes and not names.issuperset(name.split(".")):
-                fix = "add the cc_library that registers it with torch::class_ to deps"
-                raise InputError(need.source, f"uses the class {name}, which nothing defines", fix)
+        for _, error in refusals(index, need, settings):
+            raise error
+        if final:
+            _check_defined(index, need, names)
 
 
-def _operator_problem(
-    index: Index, name: str, settings: Settings, names: set[str], final: bool
-) -> tuple[str, str] | None:
-    if not is_builtin(index, name):
-        return _undefined(index, name) if final and not _defines(names, name) else None
-    if _FBGEMM_ONLY.match(name):
+def refusals(index: Index, need: Need, settings: Settings) -> Iterator[tuple[str, InputError]]:
+    """Each of PyTorch's operators that the need is sure to run, and that is sure to fail."""
+    used = [*need.roots, *(need.calls if need.scanned else ())]
+    stems = {name.partition(".")[0] for name in (*used, *need.optional)}
+    for name in used:
+        if name not in index.operators or _TWINS.get(name.partition(".")[0]) in stems:
+            continue
+        if problem := _problem(index, name, settings):
+            yield name, InputError(need.source, *problem, line=need.lines.get(name))
+
+
+def _problem(index: Index, name: str, settings: Settings) -> tuple[str, str] | None:
+    if _SERVER_ONLY.match(name):
         return (
             f"uses {name}, which only server backends implement; QNNPACK always refuses it",
             "quantize with dtype=torch.qint8 and the qnnpack engine, or leave that layer in float",
@@ -77,10 +86,24 @@ def _needs_qnnpack(index: Index, name: str) -> bool:
     return any(call.startswith(tuple(node(kinds.CLASS, p) for p in packed)) for call in calls)
 
 
+def _check_defined(index: Index, need: Need, names: set[str]) -> None:
+    for name in (*need.roots, *need.optional):
+        if is_builtin(index, name) or _defines(names, name):
+            continue
+        if name not in need.roots and _defines({n.partition(".")[0] for n in names}, name):
+            continue
+        raise InputError(need.source, *_undefined(index, name), line=need.lines.get(name))
+    for name in need.classes:
+        if not (name in index.classes or f"{ANY}.{ANY}" in names or names >= {*name.split(".")}):
+            fix = "add the cc_library that registers it with torch::class_ to deps"
+            raise InputError(need.source, f"uses the class {name}, which nothing defines", fix)
+
+
 def _defines(names: set[str], operator: str) -> bool:
     """No symbol carries a custom operator's name, but its registration holds it as text."""
     namespace, _, rest = operator.partition("::")
-    return operator in names or {namespace, rest} <= names
+    whole = (operator, f"{namespace}::{ANY}", f"{ANY}::{ANY}")
+    return not names.isdisjoint(whole) or {namespace, rest} <= names
 
 
 def _undefined(index: Index, name: str) -> tuple[str, str]:
@@ -110,4 +133,5 @@ def notes(selection: Selection) -> Iterator[str]:
             operators = sum(n.startswith(f"{kinds.CALL} ") and n not in traced for n in walk)
             added = len({d.file for _, d in walk.definitions} - files)
             tags = len({tag for _, d in walk.definitions for tag in d.tags})
-            yield f"  {root}: {operators} more operators, {added} more files, {tags} kernels in every dtype"
+            cost = f"{operators} more operators, {added} more files, {tags} kernels in every dtype"
+            yield f"  {root}: {cost}"

@@ -74,13 +74,15 @@ def list_need(index: Index, listed: OpList, source: str) -> Need:
     calls: set[str] = set()
     training: set[str] = set()
     optional = set(index.operators) if listed.include_all_operators else set()
-    lines = {}
+    lines: dict[str, int] = {}
     for name, entry in listed.operators.items():
         found = _expand(index, name, entry, source)
-        if entry.is_root_operator and len(found) == 1:
-            roots.update(found)
-        elif entry.is_root_operator:
-            optional.update(found)
+        if entry.is_root_operator:
+            # A custom name that stands for all its overloads may itself name none.
+            exact = is_builtin(index, name) or not entry.include_all_overloads
+            for operator in found:
+                named = exact and (operator == name or len(found) == 1)
+                (roots if named else optional).add(operator)
         # Code that is not scanned may call what a list names.
         calls.update(f for f in found if f in index.operators and index.operators[f].symbol)
         if entry.is_used_for_training:
@@ -93,7 +95,7 @@ def list_need(index: Index, listed: OpList, source: str) -> Need:
         calls=sorted(calls),
         classes=_classes(index, listed),
         training=sorted(training),
-        optional=sorted(optional),
+        optional=sorted(optional - roots),
         lines=lines,
     )
 
@@ -155,8 +157,8 @@ def registry_needs(
 ) -> list[Need]:
     """Pairs a registry's models with its traces: each a name, its content and its model, if known.
 
-    A stored trace does not say which model it ran. It is taken to be of the registry's only model,
-    or else of each model whose operators it lists in full.
+    A stored trace does not say which model it ran. A registry's only trace is taken to be of its
+    only model. Otherwise its root operators tell.
     """
     own: dict[str, list[OpList]] = {}
     needs = []
@@ -166,7 +168,7 @@ def registry_needs(
         elif len(models) == 1 and len(traces) == 1:
             matches = [models[0].source]
         else:
-            matches = [m.source for m in models if trace.operators.keys() >= set(m.roots)]
+            matches = _traced_models(models, trace)
         for match in matches:
             own.setdefault(match, []).append(trace)
         if model_name is None:
@@ -175,3 +177,15 @@ def registry_needs(
         found = own.get(model.source)
         needs.append(traced_need(index, model, found, all_dtypes) if found else model)
     return needs
+
+
+def _traced_models(models: Sequence[Need], trace: OpList) -> list[str]:
+    """The models whose roots are all roots of the trace.
+
+    One that only uses a part of another's operators may be a bystander, so it is left untraced.
+    """
+    listed = {name for name, entry in trace.operators.items() if entry.is_root_operator}
+    fitting = {m.source: frozenset(m.roots) for m in models if listed.issuperset(m.roots)}
+    distinct = set(fitting.values())
+    widest = {roots for roots in distinct if roots and not any(roots < o for o in distinct)}
+    return [source for source, roots in fitting.items() if roots in widest]

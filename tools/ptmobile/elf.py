@@ -5,6 +5,7 @@ A runtime's archives hold some 100,000 symbols, which pyelftools takes most of a
 
 from __future__ import annotations
 
+import functools
 import re
 import struct
 from collections.abc import Iterator
@@ -15,7 +16,11 @@ from typing import NamedTuple
 from ptmobile.errors import InputError
 
 _ARCHIVE = b"!<arch>\n"
+_THIN_ARCHIVE = b"!<thin>\n"
+_MEMBER_HEADER_BYTES = 60
 _ELF = b"\x7fELF"
+_BITCODE = b"BC\xc0\xde"
+_GCC_BYTECODE = b"\0__gnu_lto_slim\0"  # the one symbol of an ELF object that holds no machine code
 _SYMTAB, _DYNSYM = 2, 11
 _WEAK, _TLS, _PROTECTED = 2, 6, 3
 _ALLOCATED, _EXECUTABLE, _NO_BITS = 2, 4, 8
@@ -44,48 +49,75 @@ class _Section(NamedTuple):
 class Object:
     name: str
     data: bytes
+    file: str = ""  # what messages call the file that holds it
 
     @property
     def _wide(self) -> bool:
-        return self.data[4] == 2
+        return self.data[4:5] == b"\2"
 
+    def _damaged(self) -> InputError:
+        return _damaged(self.file or self.name)
+
+    def _unpack(self, layout: str, offset: int) -> tuple[int, ...]:
+        if offset + struct.calcsize(layout) > len(self.data):
+            raise self._damaged()
+        return struct.unpack_from(layout, self.data, offset)
+
+    @functools.cached_property
     def _sections(self) -> list[_Section]:
-        (start,) = struct.unpack_from(*(("<Q", self.data, 40) if self._wide else ("<I", self.data, 32)))
-        size, count = struct.unpack_from("<HH", self.data, 58 if self._wide else 46)
-        layout = "<IIQQQQII" if self._wide else "<8I"
-
-        def section(number: int) -> _Section:
-            return _Section(*struct.unpack_from(layout, self.data, start + number * size))
-
+        start, size, count = self._unpack(*(("<Q10xHH", 40) if self._wide else ("<I10xHH", 32)))
+        layout = struct.Struct("<IIQQQQII16x" if self._wide else "<8I8x")
+        if size != layout.size:
+            raise self._damaged()
         # A count too large for the header stands in the first section.
-        return [section(number) for number in range(count or section(0).size)]
+        count = count or _Section(*self._unpack(layout.format, start)).size
+        return [_Section(*row) for row in layout.iter_unpack(self._bytes(start, count * size))]
 
-    def _bytes(self, section: _Section) -> bytes:
-        return self.data[section.offset : section.offset + section.size]
+    def _bytes(self, offset: int, size: int) -> bytes:
+        if offset + size > len(self.data):
+            raise self._damaged()
+        return self.data[offset : offset + size]
+
+    def _rows(self, *, local: bool) -> Iterator[tuple[str, int, int, int]]:
+        """Each symbol's name, type and binding, visibility and section."""
+        tables = [s for kind in (_SYMTAB, _DYNSYM) for s in self._sections if s.type == kind]
+        for table in tables[:1]:
+            layout = struct.Struct("<IBBH16x" if self._wide else "<I8xBBH")
+            if table.link >= len(self._sections) or table.size % layout.size:
+                raise self._damaged()
+            strings = self._sections[table.link]
+            names = self._bytes(strings.offset, strings.size)
+            rows, first_global = self._bytes(table.offset, table.size), table.info * layout.size
+            rows = rows[:first_global] if local else rows[first_global:]
+            for start, info, other, section in layout.iter_unpack(rows):
+                if (end := names.find(0, start)) < 0:
+                    raise self._damaged()
+                yield names[start:end].decode(errors="replace"), info, other, section
 
     def symbols(self) -> Iterator[Symbol]:
         """The global symbols. Those of a stripped library are its dynamic ones."""
-        sections = self._sections()
-        tables = [s for kind in (_SYMTAB, _DYNSYM) for s in sections if s.type == kind]
-        for table in tables[:1]:
-            names = self._bytes(sections[table.link])
-            layout = struct.Struct("<IBBH16x" if self._wide else "<I8xBBH")
-            rows = self._bytes(table)[table.info * layout.size :]
-            for start, info, other, section in layout.iter_unpack(rows):
-                yield Symbol(
-                    name=names[start : names.index(0, start)].decode(errors="replace"),
-                    defined=section != 0,
-                    weak=info >> 4 == _WEAK,
-                    visible=other & 3 in (0, _PROTECTED),
-                    thread_local=info & 15 == _TLS,
-                )
+        for name, info, other, section in self._rows(local=False):
+            yield Symbol(
+                name=name,
+                defined=section != 0,
+                weak=info >> 4 == _WEAK,
+                visible=other & 3 in (0, _PROTECTED),
+                thread_local=info & 15 == _TLS,
+            )
+
+    def local_names(self) -> Iterator[str]:
+        """The names of the symbols that other files cannot refer to."""
+        return (name for name, *_ in self._rows(local=True) if name)
 
     def strings(self) -> Iterator[str]:
         """The C strings in its data."""
-        for section in self._sections():
-            if section.flags & (_ALLOCATED | _EXECUTABLE) == _ALLOCATED and section.type != _NO_BITS:
-                for text in re.findall(rb"[ -~]+(?=\0)", self._bytes(section)):
-                    yield text.decode()
+        for section in self._sections:
+            is_data = section.flags & (_ALLOCATED | _EXECUTABLE) == _ALLOCATED
+            if is_data and section.type != _NO_BITS:
+                content = self._bytes(section.offset, section.size)
+                for text in re.findall(rb"[ -~]+\0?", content):
+                    if text.endswith(b"\0"):
+                        yield text[:-1].decode()
 
 
 def read_objects(path: Path) -> Iterator[Object]:
@@ -94,28 +126,42 @@ def read_objects(path: Path) -> Iterator[Object]:
         for child in sorted(path.iterdir()):
             yield from read_objects(child)
         return
-    data = path.read_bytes()
-    members = _members(data) if data.startswith(_ARCHIVE) else [(path.name, data)]
+    file, data = str(path), path.read_bytes()
+    if data.startswith(_THIN_ARCHIVE):
+        cause = "is a thin archive, which holds only the names of its objects"
+        raise InputError(file, cause, "archive them without ar's T option or --thin")
+    members = _members(file, data) if data.startswith(_ARCHIVE) else [(path.name, data)]
     for name, content in members:
-        if not content.startswith(_ELF) or content[5] != 1:
+        if content.startswith(_BITCODE) or _GCC_BYTECODE in content:
             raise InputError(
-                str(path),
-                f"{name} is not a little-endian ELF object, so its calls cannot be read",
+                file,
+                f"{name} holds a compiler's bitcode, so its calls cannot be read",
                 'compile it without link-time optimisation: features = ["-thin_lto"], no -flto',
             )
-        yield Object(name, content)
+        if _ELF.startswith(content):
+            raise _damaged(file)
+        if not content.startswith(_ELF) or content[5:6] == b"\2":
+            cause = f"{name} is not a little-endian ELF object, so its calls cannot be read"
+            raise InputError(file, cause, "compile it for Linux or Android, on x86-64 or ARM")
+        yield Object(name, content, file)
 
 
-def _members(data: bytes) -> Iterator[tuple[str, bytes]]:
+def _damaged(file: str) -> InputError:
+    return InputError(file, "is a truncated or damaged object file or archive", "compile it again")
+
+
+def _members(file: str, data: bytes) -> Iterator[tuple[str, bytes]]:
     position, long_names = len(_ARCHIVE), b""
-    while position + 60 <= len(data):
-        name = data[position : position + 16].rstrip()
-        size = int(data[position + 48 : position + 58])
-        content = data[position + 60 : position + 60 + size]
-        position += 60 + size + size % 2
+    while position < len(data):
+        start = position + _MEMBER_HEADER_BYTES
+        name, digits = data[position:start][:16].rstrip(), data[position:start][48:58].strip()
+        if not digits.isdigit() or start + int(digits) > len(data):
+            raise _damaged(file)
+        content = data[start : start + int(digits)]
+        position = start + len(content) + len(content) % 2
         if name == b"//":
             long_names = content
         elif name not in (b"/", b"/SYM64/"):
-            if name.startswith(b"/"):
+            if name.startswith(b"/") and name[1:].isdigit():
                 name = long_names[int(name[1:]) :].partition(b"\n")[0]
             yield name.rstrip(b"/").decode(errors="replace"), content

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+ANY = "*"
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -27,10 +29,13 @@ class Need:
     dtypes: Sequence[str] = ()  # of stored tensors
     features: Sequence[str] = ()  # of stored tensors
     training: Sequence[str] = ()  # operators that a list marks as used for training
-    # Roots that came from a wider request, and are dropped where the build cannot run them.
+    # Roots that a wider request swept in. One that the build cannot run is no error.
     optional: Sequence[str] = ()
     lines: Mapping[str, int] = field(default_factory=dict)  # where a list names each operator
-    names: Sequence[str] = ()  # strings with which C++ may define custom operators and classes
+    # Strings with which C++ may define custom operators and classes. `ANY` stands for a part of a
+    # name that the compiler did not keep as text: `ns::*`, `*::*` or `*.*`.
+    names: Sequence[str] = ()
+    scanned: bool = False  # whether `calls` were read from code; a list only allows for them
     trace: Trace | None = None
 
 

@@ -1,0 +1,134 @@
+"""What the rules must declare, checked with nothing built."""
+
+load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//rules/private:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
+load("//third_party:flags.bzl", "TORCH_SETS")
+load(":actions.bzl", "CHECK_ATTRS", "actions", "assert_holds", "check_test", "names", "only")
+
+visibility("private")
+
+def _registry(env, subject, _):
+    target = subject.target
+    asserts.equals(env, ["merged.yaml", "merged_sources"], names(target[DefaultInfo].files))
+    asserts.equals(env, ["merged.yaml"], names(target[OutputGroupInfo].selection))
+    asserts.false(env, CcInfo in target, "A registry links no runtime.")
+    needs = [file.short_path.removeprefix("tests/analysis/") for file in target[PtRegistryInfo].needs.to_list()]
+    wanted = ["left_needs/own.json", "merged_needs/dep_0.json", "merged_needs/own.json", "shared_needs/own.json"]
+    asserts.equals(env, wanted, sorted(needs))
+    assert_holds(env, only(actions(subject, "PtSelect", "merged")).argv, ["!--final"])
+
+def _models(action):
+    return [name for name in names(action.inputs) if name.endswith(".ptl")]
+
+def _reads(env, subject, _):
+    asserts.equals(env, [["a.ptl"], ["b.ptl"]], sorted([_models(read) for read in actions(subject, "PtRead")]))
+    readers = {action.mnemonic: None for part in subject.parts for action in part.actions if action.mnemonic.startswith("Pt") and _models(action)}
+    asserts.equals(env, ["PtRead"], readers.keys())
+
+def _outputs(env, subject, _):
+    target = subject.target
+    name, groups = target.label.name, target[OutputGroupInfo]
+    asserts.equals(env, ["lib{}.so".format(name)], names(target[DefaultInfo].files))
+    asserts.equals(env, [target[PtLibraryInfo].stripped], target[DefaultInfo].files.to_list())
+    asserts.equals(env, [name + ".yaml"], names(groups.selection))
+    asserts.equals(env, [name + ".html"], names(groups.report))
+    asserts.equals(env, [target[PtLibraryInfo].unstripped], groups.symbols.to_list())
+    assert_holds(env, only(actions(subject, "PtStrip")).argv, ["--strip-all", target[PtLibraryInfo].unstripped.path])
+
+def _cc_info(env, subject, _):
+    info = subject.target[CcInfo]
+    inputs = info.linking_context.linker_inputs.to_list()
+    libraries = [library for item in inputs for library in item.libraries]
+    always = []
+    for library in libraries:
+        archive = library.pic_static_library or library.static_library
+        asserts.true(env, archive != None and library.dynamic_library == None, "{} is not just an archive".format(library))
+        if archive and library.alwayslink:
+            always.append(archive.basename.split(".")[0])
+            if always[-1] != "libcustom_ops":
+                asserts.false(env, library.objects or library.pic_objects, "--start-lib would drop " + archive.basename)
+    asserts.equals(env, "liblibrary_seal", always[0], "Two runtimes must clash in the seal first.")
+    asserts.equals(env, ["libcustom_ops", "liblibrary_plan", "liblibrary_runtime", "liblibrary_seal", "libpytorch_core"], sorted(always))
+    assert_holds(env, [flag for item in inputs for flag in item.user_link_flags], ["-Wl,--gc-sections", "!-llog"])
+    assert_holds(env, names(info.compilation_context.headers), ["model.h", "!slice.h", "!selected_mobile_ops.h"])
+    asserts.equals(env, [], info.compilation_context.defines.to_list())
+
+def _scans(env, subject, _):
+    scans = [action.argv for action in actions(subject, "PtScan")]
+    asserts.equals(env, ["//tests/analysis:custom_ops", "//tests/analysis:library"], sorted([
+        words[words.index("--source") + 1]
+        for words in scans
+    ]))
+    select = only(actions(subject, "PtSelect", "library_plan"))
+    assert_holds(env, select.argv, ["--final"])
+    assert_holds(env, names(select.inputs), ["dep_0.json", "own.json", "srcs.json"])
+
+def _last(words, prefix):
+    return [word for word in words if word.startswith(prefix)][-1]
+
+def _compile_flags(env, subject, expected):
+    """Bazel shows no command for a folder of sources, so this looks at the files beside them."""
+    for owner in ["core", "prelude", subject.target.label.name]:
+        compiles = actions(subject, "CppCompile", owner)
+        asserts.true(env, compiles != [], owner + " compiles nothing")
+        for action in compiles:
+            assert_holds(env, action.argv, ["-DNDEBUG", "-fPIC", "-fdata-sections", "-ffunction-sections"] + expected)
+            asserts.equals(env, "-fvisibility=hidden", _last(action.argv, "-fvisibility="))
+            asserts.true(env, _last(action.argv, "-O") in ["-O2", "-Os", "-Oz"], "{} is not optimised".format(action))
+    for action in actions(subject, "CppCompile", "core"):
+        asserts.equals(env, "-Oz", _last(action.argv, "-O"))
+
+def _select(env, subject, expected):
+    selects = actions(subject, "PtSelect")
+    asserts.equals(env, 4, len(selects), "Three registries and the library each select.")
+    for action in selects:
+        assert_holds(env, action.argv, expected)
+    for action in actions(subject, "PtGenerate", "core") + actions(subject, "PtRead"):
+        asserts.equals(env, [], [word for word in action.argv if word.startswith(("--dispatch", "--no-"))])
+
+def _backend_sets(env, subject, expected):
+    generate = only(actions(subject, "PtGenerate", "selected"))
+    torch = [key + ".cpp" for key in TORCH_SETS.keys() + ["operators"]]
+    asserts.equals(env, expected[0], generate.argv[generate.argv.index("--architecture") + 1])
+    asserts.equals(env, sorted(torch + expected[1:]), names(generate.outputs))
+
+def _link(env, subject, expected):
+    link = only(actions(subject, "CppLink", subject.target.label.name))
+    assert_holds(env, link.argv, ["-Wl,--build-id=sha1", "-Wl,--gc-sections", "-Wl,-soname=liblibrary.so", "-Wl,-z,defs"] + expected)
+    asserts.true(env, _last(link.argv, "-Wl,--version-script=").endswith("/exports.lds"))
+
+def _tracer(env, subject, _):
+    architectures = [
+        action.argv[action.argv.index("--architecture") + 1]
+        for action in actions(subject, "PtGenerate", "selected")
+    ]
+    asserts.equals(env, ["arm64", "x86_64"], sorted(architectures))
+    assert_holds(env, only(actions(subject, "CppLink", "trace_tracer")).argv, ["--target=x86_64-linux-gnu"])
+    assert_holds(env, names(only(actions(subject, "PtTrace")).inputs), ["a.ptl", "trace_tracer"])
+    collect = only(actions(subject, "PtCollect", "traced_ops"))
+    assert_holds(env, names(collect.inputs), ["a.ptl.json", "trace.yaml"])
+
+def _model_test(env, subject, expected):
+    words = [word.strip("'") for word in only(actions(subject, "FileWrite", "model_test")).content.split(" ")]
+    programs = [word.split("/")[-1] for word in words[1:words.index("--model")]]
+    asserts.equals(env, expected, programs)
+    assert_holds(env, names(subject.target[DefaultInfo].default_runfiles.files), ["a.ptl", expected[0], expected[-1]])
+
+def _failure_impl(ctx):
+    env = analysistest.begin(ctx)
+    asserts.expect_failure(env, ctx.attr.message)
+    return analysistest.end(env)
+
+backend_sets_test = analysistest.make(check_test(_backend_sets), attrs = CHECK_ATTRS)
+cc_info_test = analysistest.make(check_test(_cc_info), attrs = CHECK_ATTRS)
+compile_flags_test = analysistest.make(check_test(_compile_flags), attrs = CHECK_ATTRS)
+failure_test = analysistest.make(_failure_impl, attrs = {"message": attr.string()}, expect_failure = True)
+link_test = analysistest.make(check_test(_link), attrs = CHECK_ATTRS)
+model_test_test = analysistest.make(check_test(_model_test), attrs = CHECK_ATTRS)
+outputs_test = analysistest.make(check_test(_outputs), attrs = CHECK_ATTRS)
+reads_test = analysistest.make(check_test(_reads), attrs = CHECK_ATTRS)
+registry_test = analysistest.make(check_test(_registry), attrs = CHECK_ATTRS)
+scans_test = analysistest.make(check_test(_scans), attrs = CHECK_ATTRS)
+select_test = analysistest.make(check_test(_select), attrs = CHECK_ATTRS)
+tracer_test = analysistest.make(check_test(_tracer), attrs = CHECK_ATTRS)

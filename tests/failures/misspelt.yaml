@@ -1,0 +1,2 @@
+- aten::relu
+- aten::conv2b

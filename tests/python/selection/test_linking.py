@@ -1,0 +1,120 @@
+"""The seal and the exports, on small real links."""
+
+import subprocess
+
+import pytest
+from selecting import INDEX, PROJECT, compiled, tool
+
+from ptmobile import api, seal
+from ptmobile.elf import read_objects
+from ptmobile.errors import InputError
+from ptmobile.mangling import qualified_name
+
+RUNTIME = """
+#include <cstdio>
+#include <cstdlib>
+#include "runtime/hooks.h"
+namespace at::_ops { struct add_Tensor { static void call(); }; }
+namespace at::native { void absent(); void by_client(); extern int absent_stub; }
+namespace c10 { struct Absent { Absent() {} virtual void key(); }; }
+void ptmobile::internal::MissingCode(const char* name) { std::puts(name); std::exit(0); }
+int main(int, char** words) {
+  if (words[1][0] == 'o') at::_ops::add_Tensor::call();
+  if (words[1][0] == 'f') at::native::absent();
+  if (words[1][0] == 'c') at::native::by_client();
+  if (words[1][0] == 'v') (new c10::Absent)->key();
+  if (words[1][0] == 's') std::puts(ptmobile::internal::SelectionJson());
+  return at::native::absent_stub;
+}
+"""
+CLIENT = '#include <cstdio>\nnamespace at::native { void by_client() { std::puts("client"); } }'
+MANIFEST = '{"roots":["what??/","a\\"b"]}'
+
+
+@pytest.fixture(scope="module")
+def sealed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seal")
+    flags = ["-std=c++17", f"-I{PROJECT}"]
+    runtime = compiled(folder, "runtime.cc", RUNTIME, *flags)
+    client = compiled(folder, "client.cc", CLIENT)
+    symbols = seal.unresolved(read_objects(runtime), read_objects(client))
+    compiled(folder, "seal.cc", seal.seal_source(INDEX, symbols, MANIFEST), *flags)
+    tool(folder, "g++", "seal.o", runtime, client, "-o", "program")
+    return folder, symbols
+
+
+def test_only_pytorchs_undefined_symbols_are_sealed(sealed):
+    assert sorted(map(qualified_name, sealed[1])) == [
+        "at::_ops::add_Tensor::call",
+        "at::native::absent",
+        "at::native::absent_stub",
+        "vtable c10::Absent",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("operator", "aten::add.Tensor"),
+        ("function", "at::native::absent"),
+        ("virtual", "a class that it was about to use"),
+        ("client", "client"),
+        ("selection", MANIFEST),
+    ],
+)
+def test_a_sealed_path_names_what_is_missing(sealed, path, said):
+    assert tool(sealed[0], str(sealed[0] / "program"), path) == f"{said}\n"
+
+
+def test_two_runtimes_do_not_link(sealed):
+    command = ["g++", "seal.o", "seal.o", "runtime.o", "client.o", "-o", "twice"]
+    result = subprocess.run(command, cwd=sealed[0], capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "merge_their_registries_into_one_library" in result.stderr
+
+
+LINKED = """
+namespace torch::jit { void _load_for_mobile(int) {} void _load_for_mobile(long) {} }
+namespace torch::jit { void inner() {} }
+namespace at::_ops { struct ones { static void call(); }; void ones::call() {} }
+namespace at::_ops { struct zeros { static void call(); }; void zeros::call() {} }
+namespace myapp { void from_deps() {} }
+"""
+OWN = """
+inline void inlined() {}
+__attribute__((visibility("hidden"))) void hidden() {}
+extern "C" void Java_run() { inlined(); }
+"""
+LOAD = ["torch::jit::_load_for_mobile"] * 2
+
+
+@pytest.fixture(scope="module")
+def objects(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("api")
+    return compiled(folder, "linked.cc", LINKED, "-fPIC"), compiled(folder, "own.cc", OWN, "-fPIC")
+
+
+@pytest.mark.parametrize(
+    ("exports", "has_srcs", "names"),
+    [
+        ([], True, ["Java_run"]),
+        ([], False, ["at::_ops::ones::call", *LOAD]),
+        (["srcs", "api"], True, ["Java_run", "at::_ops::ones::call", *LOAD]),
+        (["myapp::*", "Java_*"], True, ["Java_run", "myapp::from_deps"]),
+        (["srcs"], False, []),
+    ],
+)
+def test_exports(tmp_path, objects, exports, has_srcs, names):
+    linked, own = (list(read_objects(path)) for path in objects)
+    symbols = api.exported(exports, ["ones"], linked, own if has_srcs else [])
+    (tmp_path / "exports.lds").write_text(api.version_script(symbols))
+    tool(
+        tmp_path, "g++", "-shared", "-s", "-Wl,--version-script=exports.lds", *objects, "-o", "a.so"
+    )
+    (library,) = read_objects(tmp_path / "a.so")
+    assert sorted(qualified_name(s.name) for s in library.symbols() if s.defined) == names
+
+
+def test_an_export_that_is_no_name():
+    with pytest.raises(InputError, match=r"exports: 'a; b' is not a symbol's name or a pattern"):
+        api.exported(["a; b"], [], [], [])

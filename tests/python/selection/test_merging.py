@@ -1,0 +1,158 @@
+"""Needs merge to their union, in any order, and the outputs are plain data."""
+
+import dataclasses
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from selecting import FIXTURES, INDEX, files, model, selected, step, trace, traced, uses
+
+from ptmobile import collect, seal
+from ptmobile.errors import InputError
+from ptmobile.generate.stubs import torch_stub
+from ptmobile.manifest import Manifest, selection_list
+from ptmobile.needs import dump_needs, load_needs
+from ptmobile.oplists import OperatorEntry, OpList, dump_op_list, read_op_list
+from ptmobile.oplists.names import SCALAR_TYPES
+from ptmobile.plan import Plan, make_plan
+
+SEEDED = settings(max_examples=25, derandomize=True, deadline=None, database=None)
+OPERATORS = [
+    *("aten::add.Tensor", "aten::add.Scalar", "aten::mul.Tensor", "aten::cos", "aten::linear"),
+    *("aten::conj", "aten::mean.dim", "aten::size", "quantized::add"),
+]
+DTYPES = st.dictionaries(
+    st.sampled_from(["add_stub", "mul_cpu", "sum_cpu"]),
+    st.sets(st.sampled_from(["Float", "Int", "Half"]), min_size=1),
+)
+
+
+@st.composite
+def needs(draw):
+    roots = draw(st.lists(st.sampled_from(OPERATORS), min_size=1, max_size=3, unique=True))
+    need = uses(*roots, source=draw(st.sampled_from("abc")))
+    kind = draw(st.sampled_from(["model", "traced", "scanned"]))
+    if kind == "traced":
+        ran = roots[: draw(st.integers(1, len(roots)))]
+        return traced(need, trace(ran, **draw(DTYPES)), all_dtypes=draw(st.integers(0, 5)) == 5)
+    calls = [name for name in roots if INDEX.operators[name].symbol]
+    return dataclasses.replace(need, roots=[], calls=calls) if kind == "scanned" else need
+
+
+@SEEDED
+@given(st.lists(needs(), min_size=2, max_size=4), st.randoms(use_true_random=False))
+def test_order_and_repetition_change_nothing(parts, random):
+    shuffled = random.sample(parts * 2, 2 * len(parts))
+    assert make_plan(selected(*parts)).dump() == make_plan(selected(*shuffled)).dump()
+
+
+@SEEDED
+@given(st.lists(needs(), min_size=2, max_size=3))
+def test_a_merge_holds_all_that_each_part_does(parts):
+    # Scanned code loads no model, so it needs none of what loading can call.
+    loads_nothing = traced(uses("aten::size"), trace(["aten::size"]))
+    merged = selected(*parts, loads_nothing)
+    for part in (selected(need, loads_nothing) for need in parts):
+        assert set(part.operators) <= set(merged.operators)
+        assert set(Manifest.of(part).roots) <= set(Manifest.of(merged).roots)
+        assert files(part) <= files(merged)
+        for tag in {tag for _, definition in part.definitions for tag in definition.tags}:
+            kept = set(merged.dtypes.get(tag, SCALAR_TYPES))
+            assert set(part.dtypes.get(tag, SCALAR_TYPES)) <= kept, tag
+
+
+def listed(**entries):
+    operators = {f"aten::{name}": OperatorEntry(*flags) for name, flags in entries.items()}
+    return collect.list_need(INDEX, OpList(operators), "ops.yaml")
+
+
+def test_flags_are_unions():
+    left = listed(cos=(True, False, False), sin=(False, False, False), tan=(False, False, False))
+    right = listed(cos=(False, True, False), sin=(True, False, False))
+    entries = selection_list(selected(left, right)).operators
+    flags = {name: (e.is_root_operator, e.is_used_for_training) for name, e in entries.items()}
+    assert flags["aten::cos"] == (True, True)
+    assert flags["aten::sin"] == (True, False)
+    assert flags["aten::tan"] == (False, False)
+
+
+def test_a_name_without_an_overload_stands_for_all():
+    def roots(*names):
+        return set(Manifest.of(selected(collect.names_need(INDEX, names, "ops"))).roots)
+
+    assert roots("aten::cos") == {"aten::cos", "aten::cos.out", *INDEX.overloads["aten::cos"]}
+    assert roots("aten::add.Tensor", "aten::add.out") == {"aten::add.Tensor", "aten::add.out"}
+
+
+def test_static_dispatch_registers_only_what_is_looked_up():
+    parts = uses("aten::linear"), uses(calls=["aten::ones"])
+    static, dynamic = (make_plan(selected(*parts, dispatch=d)) for d in ("static", "dynamic"))
+    assert static.registered == ["aten::linear"]
+    assert {"aten::addmm", "aten::ones"} <= set(static.called) <= set(dynamic.registered)
+
+
+@pytest.mark.parametrize("narrowed", [False, True])
+def test_the_selection_reads_back(tmp_path, narrowed):
+    need = model("methods.ptl")
+    need = traced(need, trace(need.roots, add_stub=["Float"])) if narrowed else need
+    written = selection_list(selected(need, *([] if narrowed else [model("prepacked.ptl")])))
+    (tmp_path / "selection.yaml").write_text(dump_op_list(written))
+    assert read_op_list(tmp_path / "selection.yaml") == written
+    assert written.operators["aten::cos"].debug_info == ("methods.ptl",)
+    assert written.kernel_dtypes.get("add_stub") == ({"Float"} if narrowed else None)
+
+
+def test_needs_and_plans_read_back(tmp_path):
+    parts = [traced(model("methods.ptl"), trace(["aten::cos"], add_stub=["Int"])), uses("aten::t")]
+    (tmp_path / "needs.json").write_text(dump_needs(parts))
+    plan = make_plan(selected(*load_needs(tmp_path / "needs.json")))
+    assert plan.dump() == make_plan(selected(*parts)).dump()
+    (tmp_path / "plan.json").write_text(plan.dump())
+    assert Plan.load(tmp_path / "plan.json").dump() == plan.dump()
+
+
+def test_steps_give_the_same_bytes_under_any_hash_seed_and_import_no_torch(tmp_path):
+    need = model("methods.ptl")
+    ran = trace(need.roots[1:], ["aten::clamp_min"], mul_cpu=["Float", "Int", "Half"])
+    (tmp_path / "t").write_text(dump_op_list(ran))
+    commands = [
+        ["read", FIXTURES / "methods.ptl", "--name=a", "--out=a.json"],
+        ["read", FIXTURES / "dynamic.ptl", "--name=b", "--out=b.json"],
+        "collect --name=r --models a.json b.json --op=aten::mm --trace ../t t a --out=n.json",
+        "select --needs n.json --final --selection=s.yaml --plan=p.json",
+    ]
+    results = []
+    for seed in (1, 2):
+        (folder := tmp_path / str(seed)).mkdir()
+        for command in commands:
+            words = command.split() if isinstance(command, str) else command
+            result = step(folder, *words, seed=seed, python=["-X", "importtime"])
+            assert result.returncode == 0, result.stderr
+            imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+            assert "ptmobile.index" in imported
+            assert imported.isdisjoint({"torch", "torchgen"})
+        results.append({file.name: file.read_bytes() for file in folder.iterdir()})
+    assert len(results[0]) == 5
+    assert results[0] == results[1]
+
+
+ODD_TEXT = 'x");\n#error odd ??/ \\'
+
+
+def test_an_odd_name_by_hand_is_refused():
+    with pytest.raises(InputError, match="is not an operator's name"):
+        collect.names_need(INDEX, [f"my::{ODD_TEXT}"], "ops")
+
+
+def test_odd_names_from_files_stay_text():
+    need = uses("aten::add.Tensor", f"my::{ODD_TEXT}", source=ODD_TEXT, classes=[ODD_TEXT])
+    ran = trace(need.roots, [ODD_TEXT], add_stub=["Float", ODD_TEXT], **{ODD_TEXT: ["Float"]})
+    plan = make_plan(selected(traced(need, ran)))
+    stubs = [torch_stub(n, INDEX.files[n], part, plan.settings) for n, part in plan.files.items()]
+    assert any('{"add_stub", Mask(Dtype::Float)}' in stub for stub in stubs)
+    assert not any("odd" in stub for stub in stubs)
+    (line,) = (x for x in seal.seal_source(INDEX, [], plan.manifest).splitlines() if "odd" in x)
+    literal = line.removeprefix("static const char kSelection[] = ").removesuffix(";")
+    assert "??" not in literal
+    assert json.loads(literal.replace("\\?", "?")) == plan.manifest

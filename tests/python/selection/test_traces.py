@@ -1,0 +1,143 @@
+"""A trace narrows only what it ran."""
+
+import dataclasses
+
+import pytest
+from selecting import INDEX, files, model, selected, trace, traced, uses
+
+from ptmobile import checks, collect
+from ptmobile import index as kinds
+from ptmobile.manifest import Manifest
+from ptmobile.oplists import read_op_list
+from ptmobile.plan import make_plan
+
+ADD, LINEAR = "aten::add.Tensor", "aten::linear"
+LINEAR_2D = trace([LINEAR], ["aten::t", "aten::addmm"], addmm_impl_cpu_=["Float"])
+ADD_FLOATS = trace([ADD], add_stub=["Float"])
+
+
+def test_a_trace_narrows_operators_files_and_dtypes():
+    whole, narrow = selected(uses(LINEAR)), selected(traced(uses(LINEAR), LINEAR_2D))
+    assert "aten::addmm" in narrow.operators
+    assert "aten::matmul" in set(whole.operators) - set(narrow.operators)
+    assert files(narrow) < files(whole)
+    assert whole.dtypes == {}
+    dtypes = make_plan(selected(traced(uses(ADD), ADD_FLOATS))).files.values()
+    assert [part.dtypes["add_stub"] for part in dtypes if "add_stub" in part.dtypes] == [["Float"]]
+
+
+def test_all_dtypes_narrows_operators_alone():
+    selection = selected(traced(uses(LINEAR), LINEAR_2D, all_dtypes=True))
+    assert "aten::matmul" not in selection.operators
+    assert selection.dtypes == {}
+
+
+def test_a_root_that_never_ran_keeps_everything_and_is_reported():
+    selection = selected(traced(uses(ADD, LINEAR, "aten::cos"), trace([ADD, "aten::cos"])))
+    assert selection.never_ran == {"model.ptl": [LINEAR]}
+    assert {"aten::addmm", "aten::matmul", "aten::bmm"} <= set(selection.operators)
+    assert "add_stub" not in selection.dtypes
+    assert selection.dtypes
+    heading, cost = checks.notes(selection)
+    assert heading.startswith("model.ptl: no trace ran these operators")
+    assert cost.startswith(f"  {LINEAR}: ")
+    assert " 0 more" not in cost
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        uses(LINEAR, source="untraced.ptl"),
+        collect.names_need(INDEX, [LINEAR], "ops"),
+        uses(calls=[LINEAR], scanned=True),
+    ],
+    ids=["untraced model", "ops", "scanned code"],
+)
+def test_what_was_not_traced_keeps_its_closure_and_dtypes(other):
+    selection = selected(traced(uses(LINEAR), LINEAR_2D), traced(uses(ADD), ADD_FLOATS), other)
+    assert {"aten::matmul", "aten::bmm"} <= set(selection.operators)
+    assert selection.dtypes.keys().isdisjoint({"add_stub", "addmm_impl_cpu_"})
+
+
+def test_an_untraced_model_keeps_what_loading_can_call():
+    narrow = traced(uses(ADD), ADD_FLOATS)
+    loading = "aten::set_.source_Storage_storage_offset"
+    assert loading not in selected(narrow).operators
+    assert loading in selected(narrow, uses("aten::size")).operators
+
+
+def test_traces_of_one_model_merge():
+    selection = selected(traced(uses(ADD), ADD_FLOATS, trace([ADD], add_stub=["Int"])))
+    assert selection.dtypes["add_stub"] == {"Float", "Int"}
+
+
+def test_a_traced_sum_keeps_the_path_for_several_threads():
+    total = "aten::sum.dim_IntList"
+    selection = selected(traced(uses(total), trace([total], sum_cpu=["Float"])))
+    assert {"aten::unsqueeze", "aten::empty.memory_format", "aten::copy_"} <= {*selection.operators}
+    assert "Float" in selection.dtypes["copy_kernel"]
+    assert "Half" not in selection.dtypes["sum_cpu"]
+
+
+def test_a_traced_convolution_keeps_the_depthwise_path_of_armv7():
+    called = ["aten::convolution", "aten::_convolution", "aten::thnn_conv2d"]
+    need = traced(uses("aten::conv2d"), trace(["aten::conv2d"], called))
+    selection = selected(need, xnnpack=False)
+    assert "convolution_depthwise3x3_winograd_stub" in selection.names(kinds.STUB)
+    assert {"aten::zeros", "aten::cat"} <= set(selection.operators)
+
+
+def narrowed(models, *traces):
+    stored = [(f"{number}.yaml", content, None) for number, content in enumerate(traces)]
+    needs = collect.registry_needs(INDEX, models, stored, all_dtypes=False)
+    return {need.source for need in needs if need.trace} & {m.source for m in models}, needs
+
+
+def test_two_models_traced_together_keep_the_roots_of_both():
+    models = [uses(ADD, source="a"), uses("aten::cos", source="b")]
+    names, needs = narrowed(models, trace([ADD, "aten::cos"]))
+    assert names == {"a", "b"}
+    assert {ADD, "aten::cos"} <= set(Manifest.of(selected(*needs)).roots)
+
+
+@pytest.mark.parametrize("roots", [["aten::addmm"], [ADD], []], ids=["called", "root", "none"])
+def test_a_stored_trace_leaves_a_bystander_whole(roots):
+    models = [uses(LINEAR, ADD, source="traced"), uses(*roots, source="bystander")]
+    assert narrowed(models, trace([LINEAR, ADD], ["aten::addmm"]))[0] == {"traced"}
+
+
+def test_a_trace_of_a_named_model_narrows_no_other():
+    models = [uses(ADD, source="a"), uses(ADD, source="b")]
+    needs = collect.registry_needs(INDEX, models, [("t", ADD_FLOATS, "a")], all_dtypes=False)
+    assert [need.source for need in needs if need.trace] == ["a"]
+
+
+def test_a_trace_that_includes_all_operators_narrows_nothing():
+    everything = dataclasses.replace(ADD_FLOATS, include_all_operators=True)
+    assert traced(uses(ADD), everything).trace is None
+
+
+STORED = """\
+include_all_non_op_selectives: false
+build_features: []
+custom_classes: [LinearOpContext]
+kernel_metadata:
+  copy_kernel: [Float]
+operators:
+  prepacked::linear_clamp_run:
+    {is_root_operator: true, is_used_for_training: false, include_all_overloads: false}
+  aten::contiguous:
+    {is_root_operator: false, is_used_for_training: false, include_all_overloads: false}
+  aten::only_in_a_server_build:
+    {is_root_operator: false, is_used_for_training: false, include_all_overloads: false}
+"""
+
+
+@pytest.mark.parametrize("models", [[], [model("prepacked.ptl")]], ids=["alone", "with its model"])
+def test_a_trace_in_the_form_of_pytorchs_tracer(tmp_path, models):
+    (tmp_path / "trace.yaml").write_text(STORED)
+    manifest = Manifest.of(selected(*narrowed(models, read_op_list(tmp_path / "trace.yaml"))[1]))
+    assert manifest.roots == ["prepacked::linear_clamp_run"]
+    assert manifest.classes == ["xnnpack.LinearOpContext"]
+    assert "aten::contiguous" in manifest.operators
+    assert len(manifest.operators) < len(Manifest.of(selected(model("prepacked.ptl"))).operators)
