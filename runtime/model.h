@@ -2,6 +2,7 @@
 // See docs/model.md.
 #pragma once
 
+#include <ATen/core/function_schema.h>
 #include <ATen/core/ivalue.h>
 
 #include <cstddef>

@@ -51,8 +51,11 @@ def _generate(ctx, name, extensions, args, inputs):
     run_step(ctx, "generate", args, depset(inputs), folders.values(), "Generating the runtime's {} sources".format(name))
     return folders
 
-def _compile_torch_sets(cc, prelude, name, folders):
-    return [compile_torch(cc, prelude, "{}_{}".format(name, key), [folders[key]], key) for key in TORCH_SETS]
+def _compile_torch_sets(cc, prelude, name, folders, headers = {}):
+    return [
+        compile_torch(cc, prelude, "{}_{}".format(name, key), [folders[key]], key, private_hdrs = headers.get(key, []))
+        for key in TORCH_SETS
+    ]
 
 def _core_impl(ctx):
     cc = cc_setup(ctx)
@@ -104,7 +107,7 @@ def _selected_impl(ctx):
     extensions = {key: "cpp" for key in TORCH_SETS.keys() + ["operators"]} | {key: value[0] for key, value in backends.items()}
     folders = _generate(ctx, "selected", extensions, args, [plan, ctx.file.catalog])
 
-    outputs = _compile_torch_sets(cc, ctx.attr.prelude[0], "selected", folders)
+    outputs = _compile_torch_sets(cc, ctx.attr.prelude[0], "selected", folders, {"vector": [ctx.file._skip]})
     outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_operators", [folders["operators"]], "size", private_hdrs = [ctx.file._entry_points]))
     for key, (_, flags, library) in backends.items():
         context = getattr(ctx.attr, library)[0][CcInfo].compilation_context
@@ -122,6 +125,7 @@ selected = rule(
         "_entry_points": attr.label(allow_single_file = True, default = "//runtime:stubs/entry_points.h"),
         "_plan": attr.label(default = "//rules/private:plan", providers = [PtPlanInfo]),
         "_qnnpack": attr.label(default = "//rules:qnnpack"),
+        "_skip": attr.label(allow_single_file = True, default = "//runtime:stubs/skip.h"),
         "_xnnpack": attr.label(default = "//rules:xnnpack"),
     },
     fragments = ["cpp"],

@@ -12,7 +12,10 @@ from ptmobile.index import Definition, Index, node, split_node
 
 ROOT = "root"  # an operator that the interpreter looks up
 
-_QUANTIZED_FILE = re.compile(r"/quantized/|/ao_sparse/|/QuantizedLinear\.cpp")
+# Fake quantization works on floats. Its kernels share a file with the quantized ones.
+_QUANTIZED_FILE = re.compile(
+    r"/quantized/(?!FakeQuant|cpu/fused_obs|cpu/kernels/)|/ao_sparse/|/QuantizedLinear\.cpp"
+)
 _XNNPACK_FILE = re.compile(r"/native/xnnpack/")
 _WITHOUT_XNNPACK = "aten/src/ATen/native/xnnpack/Shim.cpp"
 

@@ -59,6 +59,7 @@ class File:
     flags: str  # the set of compiler flags
     core: bool = False  # in every runtime, and the same in each
     vector: bool = False  # fills dispatch stubs
+    skips: bool = False  # can leave out the dtype switches that are not reached
     backends: bool = False  # tests for XNNPACK or QNNPACK
 
 

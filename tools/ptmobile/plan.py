@@ -23,6 +23,7 @@ class Slice:
     classes: list[str] = field(default_factory=list)
     stubs: list[str] = field(default_factory=list)
     dtypes: dict[str, list[str]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # dtype switches that nothing reaches
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,20 @@ def _slices(selection: Selection) -> dict[str, Slice]:
         if file and not file.core:
             kind, rest = split_node(name)
             parts[definition.file][kind].add(rest)
-            parts[definition.file]["tag"].update(selection.dtypes.keys() & definition.tags)
+            parts[definition.file]["tag"].update(definition.tags)
+    tags = defaultdict(set)
+    for definitions in selection.index.nodes.values():
+        for definition in definitions:
+            if definition.tags and definition.file in parts:
+                tags[definition.file].update(definition.tags)
+    narrowed = set(selection.dtypes)
     return {
         file: Slice(
             operators=sorted(part[kinds.OPERATOR] | part[kinds.PRIM]),
             classes=sorted(name.rpartition(".")[2] for name in part[kinds.CLASS]),
             stubs=sorted(name.rpartition(":")[2] for name in part[kinds.STUB]),
-            dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"])},
+            dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"] & narrowed)},
+            skipped=sorted(tags[file] - part["tag"]) if selection.index.files[file].skips else [],
         )
         for file, part in sorted(parts.items())
     }

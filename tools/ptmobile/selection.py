@@ -14,10 +14,11 @@ from ptmobile.needs import Need
 
 RUNTIME = "the runtime itself"
 
-_MAKES_QUANTIZED = re.compile(r"[qQ]uant|fbgemm|^sparse::|^rnn\.|^sparse\.")
+_MAKES_QUANTIZED = re.compile(r"(?<!fake_)[qQ]uant(?!ile)|fbgemm|^sparse::|^rnn\.|^sparse\.")
 _STORED_BITS = {"conjugate": "aten::_conj", "negative": "aten::_neg_view"}
-# Indices, masks and wrapped numbers appear beside tensors of any dtype.
-_SUPPORTING_DTYPES = frozenset({"Bool", "Double", "Long"})
+# An operator that takes a number may wrap it in a tensor, of one of these.
+_TAKES_NUMBER = re.compile(rf"{kinds.CALL} aten::(?!fill_)\w+\.Scalar")
+_NUMBER_DTYPES = ("Bool", "Double", "Long")
 
 Start = tuple[str, str]  # a node, and the source that asks for it
 
@@ -139,7 +140,8 @@ def _narrow_dtypes(
     needs: Iterable[Need], whole: Walk, traced: Walk, elsewhere: Walk
 ) -> dict[str, frozenset[str]]:
     ran: dict[str, set[str]] = defaultdict(set)
-    in_use: set[str] = set(_SUPPORTING_DTYPES)
+    wraps_numbers = any(_TAKES_NUMBER.match(name) for name in elsewhere if name not in traced)
+    in_use = set(_NUMBER_DTYPES if wraps_numbers else ())
     for need in needs:
         if need.trace is None:
             continue

@@ -72,10 +72,9 @@ class _Writer:
         operator = self._catalog.operators[name]
         struct, parameters = f"_ops::{operator.symbol}", ", ".join(operator.parameters)
         handle = f"ptmobile::internal::Handle<{struct}>()"
-        if name in self._called:
-            yield f"{operator.returns} {struct}::call({parameters}) {{"
-            yield f"  ptmobile::internal::RecordCall<{struct}>();"
-            yield f"  return {handle}.call({', '.join(operator.arguments)});\n}}"
+        yield f"{operator.returns} {struct}::call({parameters}) {{"
+        yield f"  ptmobile::internal::RecordCall<{struct}>();"
+        yield f"  return {handle}.call({', '.join(operator.arguments)});\n}}"
         if operator.backend_select or self._index.operators[name].redispatched:
             yield _redispatch_head(operator)
             yield f"  return {handle}.redispatch({', '.join(['keys', *operator.arguments])});\n}}"

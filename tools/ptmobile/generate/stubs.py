@@ -35,6 +35,9 @@ def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings
             yield f"#define PT_{macro} {json.dumps(';'.join(names))}"
         yield "#define PT_DTYPES " + "".join(_dtype_entry(*item) for item in part.dtypes.items())
         yield '#include "runtime/stubs/slice.h"'
+        if part.skipped:
+            yield f"#define PT_SKIPPED {json.dumps(';'.join(part.skipped))}"
+            yield '#include "runtime/stubs/skip.h"'
     yield f"#include <{source}>"
 
 

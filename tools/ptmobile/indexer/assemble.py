@@ -15,7 +15,7 @@ from ptmobile.errors import InputError
 from ptmobile.index import Definition, File, Index, Operator, node, split_node
 from ptmobile.indexer import interpreter, link, policy
 from ptmobile.indexer.link import Draft, Drafts
-from ptmobile.indexer.sources import Sources, is_own, is_vector_kernel, stands_alone
+from ptmobile.indexer.sources import Sources, can_skip, is_own, is_vector_kernel, stands_alone
 
 _POLICY = "tools/ptmobile/indexer/policy.py"
 
@@ -121,7 +121,7 @@ def _file(name: str, sources: Sources) -> File:
     vector = is_vector_kernel(name)
     flags = "vector" if vector else "speed" if sources.is_hot(name) else "size"
     flags = "standalone" if stands_alone(name) else flags
-    return File(flags, vector=vector, backends=sources.differs_by_backend(name))
+    return File(flags, vector=vector, skips=can_skip(name), backends=sources.differs_by_backend(name))
 
 
 def _base(nodes: Mapping[str, Sequence[Definition]]) -> list[str]:

@@ -61,6 +61,10 @@ _STANDS_ALONE = (
 # links most of XNNPACK to do so.
 _WITHOUT_BACKENDS = ("native/AdaptiveAveragePooling.cpp",)
 _VECTOR_KERNEL = re.compile(r"native/cpu/|quantized/cpu/kernels/|UfuncCPUKernel")
+# The files of many kernels that compile with runtime/stubs/skip.h.
+_CAN_SKIP = re.compile(
+    r"native/cpu/(Activation|(BinaryOps|Index|ReduceOps|ScatterGather|TensorCompare|UnaryOps)Kernel)"
+)
 _HAS_LOOPS = re.compile(r"AT_DISPATCH_|parallel_for|parallel_reduce")
 _ALWAYS_HOT = ("BlasKernel.cpp", "crc.cc", "embedding_lookup_idx.cc", "AffineQuantizerBase.cpp")
 # These switch on dtypes, but leave all work on elements to kernels in other files.
@@ -114,6 +118,10 @@ class Sources:
 def is_vector_kernel(name: str) -> bool:
     """Whether the file fills dispatch stubs, and so is compiled for one CPU capability."""
     return bool(_VECTOR_KERNEL.search(name))
+
+
+def can_skip(name: str) -> bool:
+    return bool(_CAN_SKIP.search(name))
 
 
 def stands_alone(name: str) -> bool:
