@@ -1,0 +1,1 @@
+"""The benchmark: our runtimes beside those of PyTorch's own build."""

@@ -1,0 +1,129 @@
+"""The `build` section: times a cold build, and the edits that follow it, in a user's module."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from bootstrap import cache, pins
+from ptbench.bazel import Bazel
+from ptbench.results import Results
+from ptmobile.errors import InputError
+
+_TEMPLATE = pins.PROJECT / "benchmark/workspace"
+
+# Each file of the module: the target of this project that makes it, and that target's output.
+_MODELS = {
+    "model.ptl": ("//tests/models:mobilenet_v2.ptl", "tests/models/mobilenet_v2/model.ptl"),
+    "x.npy": ("//tests/models:mobilenet_v2/x.npy", "tests/models/mobilenet_v2/x.npy"),
+    "second.ptl": ("//benchmark/models:mnasnet", "benchmark/models/mnasnet.ptl"),
+    "new_weights.ptl": ("//benchmark/models:new_weights", "benchmark/models/new_weights.ptl"),
+}
+
+
+def measure(project: Bazel, results: Results, work: Path) -> None:
+    """Runs every step, with an output base and a disk cache that start empty."""
+    outputs = project.build([label for label, _ in _MODELS.values()])
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        scratch = Path(folder)
+        bazel = create_module(scratch)
+        for name, (_, file) in _MODELS.items():
+            shutil.copyfile(outputs / file, bazel.workspace / name)
+        figures: dict[str, float] = {}
+        try:
+            # Downloading and unpacking are not timed. Starting the server and analysing are.
+            bazel.run("build", "--nobuild", "//:untraced", "//:traced", "//:second")
+            bazel.run("shutdown")
+            for step, labels in steps(bazel.workspace):
+                cache.say(f"Timing the build step {step}")
+                figures |= {f"{step}/{k}": v for k, v in _time(bazel, scratch, labels).items()}
+                results.replace("build", figures)
+        finally:
+            bazel.run("shutdown")
+    if compiles := figures["new_weights/compiles"]:
+        raise InputError(
+            "new_weights.ptl",
+            f"new weights alone compiled {compiles:.0f} files",
+            "find what carries the model's content into the generated sources",
+        )
+
+
+def create_module(scratch: Path) -> Bazel:
+    """Makes a module that depends on this project, with all its build state under `scratch`."""
+    module = scratch / "module"
+    module.mkdir()
+    shutil.copyfile(_TEMPLATE / "root.BUILD", module / "BUILD.bazel")
+    shutil.copyfile(_TEMPLATE / "root.MODULE.bazel", module / "MODULE.bazel")
+    shutil.copyfile(pins.PROJECT / "rules/configs.bazelrc", module / ".bazelrc")
+    (module / "WORKSPACE.bzlmod").touch()
+    with (module / ".bazelrc").open("a") as options:
+        options.write(f"common '--override_module=rules_pytorch_mobile={pins.PROJECT}'\n")
+        options.write(f"build '--disk_cache={scratch / 'disk'}'\n")
+        options.write("build --incompatible_strict_action_env\n")
+    return Bazel(module, (f"--output_base={scratch / 'output'}",))
+
+
+def steps(module: Path) -> Iterator[tuple[str, list[str]]]:
+    """Makes each step's edit, then gives its name and what to build."""
+    yield "untraced", ["//:untraced"]
+    yield "traced", ["//:traced"]
+    _add_operator(module, "UNTRACED_OPS")
+    yield "operator", ["//:untraced"]
+    _add_operator(module, "TRACED_OPS")
+    yield "traced_operator", ["//:traced"]
+    yield "second_model", ["//:second"]
+    shutil.copyfile(module / "new_weights.ptl", module / "model.ptl")
+    yield "new_weights", ["//:untraced", "//:traced"]
+
+
+def _add_operator(module: Path, variable: str) -> None:
+    build = module / "BUILD.bazel"
+    text = build.read_text()
+    build.write_text(text.replace(f"\n{variable} = []", f'\n{variable} = ["aten::tanh"]'))
+
+
+def _time(bazel: Bazel, scratch: Path, labels: list[str]) -> dict[str, float]:
+    profile = scratch / "profile.json"
+    cpu_before, start = _server_cpu_seconds(scratch / "output"), time.monotonic()
+    bazel.run("build", f"--profile={profile}", "--noslim_profile", *labels)
+    return {
+        "seconds": time.monotonic() - start,
+        "cpu_seconds": _server_cpu_seconds(scratch / "output") - cpu_before,
+        "compiles": count_compiles(json.loads(profile.read_bytes())["traceEvents"]),
+    }
+
+
+def _server_cpu_seconds(output_base: Path) -> float:
+    """What Bazel's server and its finished actions have used. They are not our children."""
+    try:
+        pid = int((output_base / "server/server.pid.txt").read_text())
+        return cpu_seconds(Path(f"/proc/{pid}/stat").read_text())
+    except FileNotFoundError:
+        return 0
+
+
+def cpu_seconds(stat: str) -> float:
+    """The sum of utime, stime, cutime and cstime in a line of /proc/<pid>/stat."""
+    after_name = stat.rpartition(")")[2].split()
+    return sum(int(ticks) for ticks in after_name[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def count_compiles(events: Iterable[Mapping[str, Any]]) -> int:
+    """How many compile actions in a Bazel profile started a process, so were in no cache."""
+    spans = [event for event in events if event.get("ph") == "X"]
+    processes = [span for span in spans if span["name"] == "subprocess.run"]
+    return sum(
+        any(
+            process["tid"] == span["tid"] and span["ts"] <= process["ts"] < span["ts"] + span["dur"]
+            for process in processes
+        )
+        for span in spans
+        if span.get("cat") == "action processing"
+        and span.get("args", {}).get("mnemonic") == "CppCompile"
+    )

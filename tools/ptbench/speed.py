@@ -1,0 +1,44 @@
+"""The `speed` section: our traced runtimes against PyTorch's own, in time and memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bootstrap import cache
+from ptbench import baseline, timing
+from ptbench.bazel import Bazel
+from ptbench.results import Results
+from ptbench.subjects import BASELINES, THREADS, TRACED_MODEL
+from ptbench.timing import Contender
+
+
+def measure(
+    bazel: Bazel, results: Results, models: Sequence[str], baseline_dir: Path, rounds: int
+) -> None:
+    """Times each model. A baseline that has not been built is left out."""
+    labels = [f"//benchmark:{model}_traced_benchmark" for model in models]
+    outputs = bazel.build(labels + [x for model in models for x in timing.model_labels(model)])
+    for model in models:
+        cache.say(f"Timing {model}")
+        folder = timing.model_folder(outputs, model)
+        ours = outputs / f"benchmark/{model}_traced_benchmark"
+        executables = {"ours": ours} | _baselines(baseline_dir, model)
+        contenders = {
+            f"{name}/{threads}": Contender(executable, folder, threads)
+            for threads in THREADS
+            for name, executable in executables.items()
+        }
+        contenders["keep_weights/1"] = Contender(ours, folder, flags=("--keep-weights",))
+        results.replace(f"speed/{model}", timing.compare(contenders, rounds))
+
+
+def _baselines(baseline_dir: Path, model: str) -> dict[str, Path]:
+    found = {}
+    for variant in BASELINES if model == TRACED_MODEL else ["standard"]:
+        executable = baseline.executable(baseline_dir / variant)
+        if executable.is_file():
+            found[variant] = executable
+        else:
+            cache.say(f"  {executable} is missing: `tools/benchmark baseline {variant}` builds it")
+    return found

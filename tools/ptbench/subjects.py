@@ -1,0 +1,37 @@
+"""What is measured, and what the tables call it. benchmark/BUILD.bazel has the targets."""
+
+MODELS = {
+    "mobilenet_v2": "MobileNetV2",
+    "mobilenet_v2_int8": "MobileNetV2, int8",
+    "transformer": "Transformer",
+}
+
+# The last part of each library's name.
+SELECTIONS = {
+    "untraced": "Untraced",
+    "all_dtypes": "Traced, operators only",
+    "traced": "Traced, with dtypes",
+}
+
+# PyTorch's own builds. The traced one runs TRACED_MODEL alone.
+BASELINES = ("standard", "traced")
+TRACED_MODEL = "mobilenet_v2"
+
+THREADS = (1, 2)
+
+# A prepacked model cannot build without XNNPACK, nor a quantized one without QNNPACK.
+CONFIGS = {
+    "mobilenet_v2": ("dynamic_dispatch", "static_dispatch", "no_qnnpack"),
+    "mobilenet_v2_plain": ("dynamic_dispatch", "no_xnnpack"),
+    "mobilenet_v2_int8": ("dynamic_dispatch", "static_dispatch", "no_xnnpack"),
+}
+TITLES = MODELS | {"mobilenet_v2_plain": "MobileNetV2, not prepacked"}
+
+BUILD_STEPS = {
+    "untraced": "Cold build, untraced",
+    "traced": "Then the trace and the traced library",
+    "operator": "`aten::tanh` added to the untraced registry",
+    "traced_operator": "Then added to the traced registry",
+    "second_model": "A second model, MnasNet, untraced",
+    "new_weights": "New weights, both libraries",
+}

@@ -1,0 +1,136 @@
+"""The Markdown tables of docs/performance.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ptbench import units
+from ptbench.results import Results
+from ptbench.subjects import BUILD_STEPS, CONFIGS, MODELS, SELECTIONS, TITLES, TRACED_MODEL
+
+_BASELINE_TITLES = {"standard": "all operators", "traced": "traced"}
+_SPEED_ROWS = (
+    ("Load", "1/load_ms", units.milliseconds),
+    ("Latency, 1 thread", "1/latency_ms", units.milliseconds),
+    ("Latency, 2 threads", "2/latency_ms", units.milliseconds),
+    ("Peak memory", "1/peak_rss_kb", units.memory),
+)
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
+    """A table whose columns, after the first `labels`, are aligned right."""
+    rule = ["---" if column < labels else "---:" for column in range(len(header))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def _machine(results: Results) -> str:
+    return f"Measured on: {'; '.join(results.machines) or units.NOT_RUN}."
+
+
+def _sizes(results: Results, key: str) -> list[str]:
+    return [units.megabytes(results.get(f"{key}/{kind}")) for kind in ("stripped", "compressed")]
+
+
+def _size(results: Results) -> str:
+    rows = [
+        [title, selection_title, *_sizes(results, f"size/{model}/{selection}")]
+        for model, title in MODELS.items()
+        for selection, selection_title in SELECTIONS.items()
+    ]
+    return markdown(["Model", "Selection", "Stripped", "Compressed"], rows, labels=2)
+
+
+def _baseline(results: Results) -> str:
+    rows = [
+        [
+            title.capitalize(),
+            *_sizes(results, f"baseline/{variant}"),
+            units.duration(results.get(f"baseline/{variant}/seconds")),
+            units.duration(results.get(f"baseline/{variant}/cpu_seconds")),
+        ]
+        for variant, title in _BASELINE_TITLES.items()
+    ]
+    return markdown(["PyTorch's own build", "Stripped", "Compressed", "Build", "CPU time"], rows)
+
+
+def _speed(results: Results) -> str:
+    rows = []
+    for model, variant in [(TRACED_MODEL, "traced"), *((model, "standard") for model in MODELS)]:
+        labels = [MODELS[model], _BASELINE_TITLES[variant]]
+        for title, key, unit in _SPEED_ROWS:
+            ours, theirs = (results.get(f"speed/{model}/{who}/{key}") for who in ("ours", variant))
+            rows.append([*labels, title, unit(ours), unit(theirs), units.ratio(ours, theirs)])
+            labels = ["", ""]
+    header = ["Model", "PyTorch's build", "Figure", "Ours", "PyTorch's", "Ratio"]
+    return markdown(header, rows, labels=3)
+
+
+def _weights(results: Results) -> str:
+    def resident(model: str, who: str) -> str:
+        return units.memory(results.get(f"speed/{model}/{who}/1/load_rss_kb"))
+
+    rows = [
+        [title, resident(model, "ours"), resident(model, "keep_weights")]
+        for model, title in MODELS.items()
+    ]
+    return markdown(["Model", "Original weights freed", "Original weights kept"], rows)
+
+
+def _configs(results: Results) -> str:
+    rows = [
+        [
+            TITLES[model],
+            f"`{config}`",
+            units.megabytes(results.get(f"configs/{model}/{config}/stripped")),
+            units.milliseconds(results.get(f"configs/{model}/{config}/latency_ms")),
+        ]
+        for model, configs in CONFIGS.items()
+        for config in configs
+    ]
+    return markdown(["Model", "Config", "Stripped", "Latency, 1 thread"], rows, labels=2)
+
+
+def _build(results: Results) -> str:
+    rows = [
+        [
+            title,
+            units.duration(results.get(f"build/{step}/seconds")),
+            units.duration(results.get(f"build/{step}/cpu_seconds")),
+            units.count(results.get(f"build/{step}/compiles")),
+        ]
+        for step, title in BUILD_STEPS.items()
+    ]
+    return markdown(["Step", "Wall time", "CPU time", "Files compiled"], rows)
+
+
+def cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]]:
+    """Our seconds and PyTorch's. To trace, each needs its untraced build first."""
+    ours, theirs = results.get("build/untraced/seconds"), results.get("baseline/standard/seconds")
+    return {
+        "Cold build, untraced": (ours, theirs),
+        "Cold build with tracing": (
+            units.total(ours, results.get("build/traced/seconds")),
+            units.total(theirs, results.get("baseline/traced/seconds")),
+        ),
+    }
+
+
+def _cold(results: Results) -> str:
+    rows = [
+        [title, units.duration(ours), units.duration(theirs), units.ratio(theirs, ours)]
+        for title, (ours, theirs) in cold_builds(results).items()
+    ]
+    return markdown(["MobileNetV2", "Ours", "PyTorch's", "Times faster"], rows)
+
+
+# By the name of the marker that each follows.
+BLOCKS: dict[str, Callable[[Results], str]] = {
+    "machine": _machine,
+    "baseline": _baseline,
+    "size": _size,
+    "speed": _speed,
+    "weights": _weights,
+    "configs": _configs,
+    "cold": _cold,
+    "build": _build,
+}
