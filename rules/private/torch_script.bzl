@@ -3,7 +3,7 @@
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//toolchains:python.bzl", "TORCH_TOOLCHAIN", "run_python")
 
-visibility(["//app/...", "//tests/..."])
+visibility(["//app/...", "//benchmark/...", "//tests/..."])
 
 def _torch_script_impl(ctx):
     folder = paths.join(ctx.bin_dir.path, ctx.label.workspace_root, ctx.label.package)

@@ -18,6 +18,15 @@ _GROUPS = ("lint", "python", "bazel", "e2e")
 _DRIVE_BAZEL = ("tests/toolchains", "tests/e2e")
 _NOT_OURS = ("build", "dist")
 _STARLARK_SUFFIXES = (".BUILD", ".bazel", ".bzl", ".bzlmod")
+# The configs that --full tests under, and the tag of the tests for each.
+_OTHER_CONFIGS = (
+    ("static_dispatch", "static"),
+    ("no_xnnpack", "no_xnnpack"),
+    ("no_qnnpack", "no_qnnpack"),
+    ("linux_arm64", "arm"),
+    ("linux_armv7", "arm"),
+    ("linux_armv7 no_xnnpack", "armv7_no_xnnpack"),
+)
 _PYTEST_FOUND_NO_TESTS = 5
 
 
@@ -52,7 +61,7 @@ def run(steps: Sequence[Step]) -> int:
     print()
     for name, one in tallies.items():
         verdict = f"FAILED {one.failed} of {one.passed + one.failed}" if one.failed else "ok"
-        print(f"{name:<28}{verdict}" + (f", skipped {one.skipped}" if one.skipped else ""))
+        print(f"{name:<40}{verdict}" + (f", skipped {one.skipped}" if one.skipped else ""))
     total = sum(tallies.values(), Tally())
     print(f"{total.passed} passed, {total.failed} failed")
     return 1 if total.failed else 0
@@ -98,9 +107,10 @@ def _steps(tools: Path, *, fast: bool, full: bool) -> Iterator[Step]:
     else:
         filters = [] if full else ["--test_tag_filters=-full", "--build_tag_filters=-full"]
     yield Step("bazel", "bazel test", partial(_bazel, filters))
-    for config in ("linux_arm64", "linux_armv7") if full else ():
-        filters = [f"--config={config}", "--test_tag_filters=arm", "--build_tests_only"]
-        yield Step("bazel", f"bazel test, {config}", partial(_bazel, filters))
+    for configs, tag in _OTHER_CONFIGS if full else ():
+        filters = [f"--config={config}" for config in configs.split()]
+        filters += [f"--test_tag_filters={tag}", "--build_tests_only"]
+        yield Step("bazel", f"bazel test, {configs}", partial(_bazel, filters))
 
     if not fast:
         folders = [folder for folder in _DRIVE_BAZEL if (pins.PROJECT / folder).is_dir()]

@@ -1,0 +1,71 @@
+"""Real builds of runtimes that `bazel test` has compiled already."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def build(*arguments):
+    command = [PROJECT / "tools/bazel", "build", "--color=no", *arguments]
+    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+
+
+def test_two_runtimes_in_one_binary_fail_to_link_and_say_what_to_do():
+    result = build("//tests/clients:two_runtimes")
+
+    assert result.returncode != 0
+    first = result.stderr.partition("duplicate symbol: ")[2].partition("duplicate symbol: ")[0]
+    assert first.startswith("two_pytorch_runtimes_in_one_binary__merge_their_registries")
+    assert "libentry_points_seal" in first
+    assert "libprepacked_seal" in first
+
+
+@pytest.fixture
+def package():
+    """A package of the checkout, whose model is a source file that a test can replace."""
+    folder = PROJECT / "tests/scratch"
+    folder.mkdir(exist_ok=True)
+    (folder / "BUILD.bazel").write_text(
+        'load("//rules:defs.bzl", "pt_selective_library")\n'
+        'pt_selective_library(name = "library", models = ["model.ptl"], tags = ["manual"])\n'
+    )
+    yield folder
+    shutil.rmtree(folder)
+
+
+def spawns(log):
+    """Each action that was run or fetched from a cache."""
+    text, decoder, position = log.read_text(), json.JSONDecoder(), 0
+    while position < len(text.rstrip()):
+        spawn, position = decoder.raw_decode(text, text.index("{", position))
+        yield spawn
+
+
+def test_new_weights_rerun_only_the_reading_of_that_model(package, tmp_path):
+    assert build("//tests/models:prepacked.ptl", "//tests/models:reseeded/prepacked.ptl").returncode == 0
+    models = PROJECT / "bazel-bin/tests/models"
+    before, after = ((models / f"{p}prepacked/model.ptl").read_bytes() for p in ("", "reseeded/"))
+    assert before != after
+
+    (package / "model.ptl").write_bytes(before)
+    assert build("//tests/scratch:library").returncode == 0
+    (package / "model.ptl").write_bytes(after)
+    log = tmp_path / "log.json"
+    assert build("//tests/scratch:library", f"--execution_log_json_file={log}").returncode == 0
+
+    assert [spawn["mnemonic"] for spawn in spawns(log)] == ["PtRead"]
+
+
+def test_a_library_has_a_report_and_its_symbols():
+    result = build("//tests/runtimes:prepacked", "--output_groups=report,selection,symbols")
+
+    assert result.returncode == 0, result.stderr
+    outputs = PROJECT / "bazel-bin/tests/runtimes"
+    assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.html").read_text()
+    assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.yaml").read_text()
+    assert b"xnn_run_operator" in (outputs / "prepacked_symbols/libprepacked.so").read_bytes()

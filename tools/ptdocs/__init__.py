@@ -1,0 +1,1 @@
+"""Generates the rules' reference from their docstrings."""
