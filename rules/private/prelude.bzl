@@ -1,7 +1,7 @@
 """Precompiles the headers that every PyTorch source is compiled after."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
-load("//third_party:flags.bzl", "CLANG_SIZE_FLAGS", "CXX_FLAGS", "TORCH_SETS")
+load("//third_party:flags.bzl", "CXX_FLAGS", "TORCH_SETS")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_setup", "compile_sources")
 
 visibility("private")
@@ -66,7 +66,6 @@ def compile_torch(cc, prelude, name, srcs, flag_set, **kwargs):
     info = prelude[_PreludeInfo]
     entry = TORCH_SETS[flag_set]
     flags = CXX_FLAGS + [_SHORT_NAMES] + [flag if cc.clang else flag.replace("-Oz", "-Os") for flag in entry.flags]
-    flags += CLANG_SIZE_FLAGS if "-Oz" in flags else []
     header = info.headers.get(entry.prelude)
     if header:
         # Bazel does not map the paths in a flag's text.

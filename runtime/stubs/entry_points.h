@@ -19,6 +19,13 @@ const c10::TypedOperatorHandle<typename Op::schema>& Handle() {
   return handle;
 }
 
+// Function pointers, unlike TORCH_FN, share their boxing code between equal signatures. No schema
+// is inferred, as in PyTorch's own mobile build, where that goes wrong for an optional generator.
+template <class Function>
+torch::CppFunction Kernel(c10::DispatchKey key, Function* function) {
+  return torch::dispatch(key, torch::CppFunction(function, torch::NoInferSchemaTag()));
+}
+
 // Static dispatch passes no fallback, so an entry point itself replaces each argument that has one
 // of the conjugate and negative `bits` with a plain copy, and copies back into those it writes.
 

@@ -88,7 +88,7 @@ def _slices(selection: Selection) -> dict[str, Slice]:
         file: Slice(
             operators=sorted(part[kinds.OPERATOR] | part[kinds.PRIM]),
             classes=sorted(name.rpartition(".")[2] for name in part[kinds.CLASS]),
-            stubs=sorted(name.rpartition(":")[2] for name in part[kinds.STUB]),
+            stubs=sorted(part[kinds.STUB]),
             dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"] & narrowed)},
             skipped=sorted(tags[file] - part["tag"]) if selection.index.files[file].skips else [],
         )

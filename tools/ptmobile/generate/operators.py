@@ -55,18 +55,16 @@ class _Writer:
 
     def _registration(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]
-        schema = json.dumps(operator.schema)
+        yield f"  m.def({json.dumps(operator.schema)});"
         if self._static:
-            yield f"  m.def({schema}, &_ops::{operator.symbol}::call);"
+            yield f'  m.impl("{name}", &_ops::{operator.symbol}::call);'
             return
-        yield f"  m.def({schema});"
-        # Function pointers, unlike TORCH_FN, share their boxing code between equal signatures.
         served = sorted(set(self._served(operator).values()))
         functions = {key: kernel_function(self._catalog, name, key) for key in served}
         if operator.backend_select:
             functions["BackendSelect"] = f"select_{operator.symbol}"
         for key, function in functions.items():
-            yield f'  m.impl("{name}", torch::dispatch(DispatchKey::{key}, &{function}));'
+            yield f'  m.impl("{name}", ptmobile::internal::Kernel(DispatchKey::{key}, &{function}));'
 
     def _dynamic_entry(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]

@@ -17,6 +17,18 @@ from ptmobile.selection import Settings
 # Their private names clash with a neighbour's.
 _CLASHING = ("/flags_use_no_gflags.cpp", "/register_symbols.cpp", "/variable.cpp")
 
+# The core formats only text and integers with fmt. Its copy gets a namespace of its own, so that
+# it never stands in for a user's.
+_FMT_OPTIONS = """\
+#define FMT_BEGIN_NAMESPACE namespace fmt { inline namespace pt_core {
+#define FMT_END_NAMESPACE } }
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
+#define FMT_USE_DOUBLE 0
+#define FMT_USE_FLOAT 0
+#define FMT_USE_INT128 0
+#define FMT_USE_LONG_DOUBLE 0
+"""
+
 
 class Source(NamedTuple):
     flags: str  # the set of compiler flags that it needs
@@ -33,7 +45,7 @@ def core_sources(index: Index) -> Iterator[Source]:
             groups[file.flags, source if alone else f"{dirname(source)}.cpp"].append(source)
     for (flags, name), sources in groups.items():
         stubs = (torch_stub(source, index.files[source], None, Settings()) for source in sources)
-        yield Source(flags, stub_name(name), "".join(stubs))
+        yield Source(flags, stub_name(name), _FMT_OPTIONS + "".join(stubs))
 
 
 def registration_sources(index: Index, catalog: Catalog, plan: Plan) -> Iterator[Source]:

@@ -67,9 +67,10 @@ _CAN_SKIP = re.compile(
 )
 _HAS_LOOPS = re.compile(r"AT_DISPATCH_|parallel_for|parallel_reduce")
 _ALWAYS_HOT = ("BlasKernel.cpp", "crc.cc", "embedding_lookup_idx.cc", "AffineQuantizerBase.cpp")
-# These switch on dtypes, but leave all work on elements to kernels in other files.
+# These switch on dtypes, but leave the work that takes time to kernels in other files.
 _NEVER_HOT = re.compile(
-    r"ATen/native/(BinaryOps|Fill|Resize|Scalar|TensorConversions|TensorShape|UnaryOps)\.cpp"
+    r"ATen/native/(BinaryOps|Fill|ReduceOps|Resize|Scalar|UnaryOps"
+    r"|Tensor(Conversions|Factories|Shape))\.cpp"
 )
 _ARCHITECTURE_TEST = re.compile(r"^\s*#\s*(el)?if.*(__ARM|__aarch64__|__arm__|__x86_64__)", re.M)
 _BACKEND_TEST = re.compile(r"^\s*#\s*(el)?if.*USE_(XNNPACK|PYTORCH_QNNPACK)", re.M)
