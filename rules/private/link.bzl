@@ -55,7 +55,7 @@ def _link_flags(ctx, cc, script, link_map):
     ]
     if cc.android:
         flags += ["-z,max-page-size=16384", "--no-rosegment", "--icf=safe"]
-    elif cc.toolchain.toolchain_id.startswith("clang-"):
+    elif cc.toolchain.toolchain_id.startswith("rules_pytorch_mobile-"):
         # Our own toolchains have lld, and a C library that reads packed relocations.
         flags += ["--icf=safe", "-z,pack-relative-relocs"]
     return ["-Wl," + flag for flag in flags] + ctx.attr.linkopts

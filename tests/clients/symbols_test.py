@@ -34,7 +34,7 @@ class SymbolsTest(unittest.TestCase):
 
     def test_only_a_model_that_can_reach_xnnpack_carries_it(self):
         self.assertIn("xnn_create_convolution2d_nhwc_f32", names("mobilenet_v2"))
-        self.assertEqual(matching("^xnn_", "text"), [])
+        self.assertEqual(matching("^xnn_", "control_flow"), [])
 
     def test_a_float_model_carries_no_8_bit_microkernel(self):
         self.assertTrue(matching("^xnn_f32_gemm.*ukernel", "mobilenet_v2"))
@@ -46,7 +46,9 @@ class SymbolsTest(unittest.TestCase):
             self.assertEqual(kernels, [], library)
             wrappers = matching(r"^torch::(autograd::(VariableType|Engine)|ADInplaceOr)", library)
             self.assertEqual(wrappers, [], library)
-            self.assertEqual(re.findall(rb"aten::\w*backward\w*\(", FILES[library].read_bytes()), [])
+            self.assertEqual(
+                re.findall(rb"aten::\w*backward\w*\(", FILES[library].read_bytes()), []
+            )
 
     def test_a_library_with_srcs_exports_those_alone(self):
         self.assertEqual(exports("entry_points"), {"total_of_threes", "total_of_fives"})

@@ -47,7 +47,10 @@ def spawns(log):
 
 
 def test_new_weights_rerun_only_the_reading_of_that_model(package, tmp_path):
-    assert build("//tests/models:prepacked.ptl", "//tests/models:reseeded/prepacked.ptl").returncode == 0
+    assert (
+        build("//tests/models:prepacked.ptl", "//tests/models:reseeded/prepacked.ptl").returncode
+        == 0
+    )
     models = PROJECT / "bazel-bin/tests/models"
     before, after = ((models / f"{p}prepacked/model.ptl").read_bytes() for p in ("", "reseeded/"))
     assert before != after

@@ -25,7 +25,17 @@ def model_runtime(name, deps = [], tags = []):
     _test(name, name, name, tags)
 
 def traced_runtime(name, model, traced_cases = None, tested_cases = None, all_dtypes = False, deps = [], tags = []):
-    """`<name>` is narrowed to `<name>_trace`, and `<name>_test` runs the model on it."""
+    """`<name>` is narrowed to `<name>_trace`, and `<name>_test` runs the model on it.
+
+    Args:
+      name: the library's name.
+      model: the name of a test model.
+      traced_cases: the name of the cases to trace, if not all of the model's.
+      tested_cases: the same, to test.
+      all_dtypes: for the registry.
+      deps: the model's custom operators.
+      tags: for the test.
+    """
     pt_model_trace(
         name = name + "_trace",
         inputs = ["//tests/models:{}_cases".format(traced_cases or model)],

@@ -113,7 +113,7 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
         target_libc = libc,
         target_system_name = triple,
         tool_paths = [tool_path(name = name, path = path) for name, path in _TOOLS.items()],
-        toolchain_identifier = "clang-" + triple,
+        toolchain_identifier = "rules_pytorch_mobile-" + triple,
     )
 
 def clang_toolchain(name, config, headers, libraries):

@@ -40,6 +40,8 @@ API = (
     "c10::IValue::type",
     "c10::IValue::TagType*",
     "c10::InferenceMode::*",
+    "c10::SymBool::guard_bool",
+    "c10::SymFloat::guard_float",
     "c10::SymInt::guard_int",
     "c10::SymInt::promote_to_negative",
     "c10::SymInt::toSymNode",
@@ -76,9 +78,12 @@ def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def exported(
-    exports: Sequence[str], operators: Iterable[str], linked: Sequence[Object], own: Sequence[Object]
+    exports: Sequence[str],
+    operators: Iterable[str],
+    linked: Sequence[Object],
+    own: Sequence[Object],
 ) -> set[str]:
-    """The symbols that `exports` stands for. `operators` are structs in `at::_ops`, part of "api"."""
+    """The symbols that `exports` stands for. "api" includes `operators`, structs in `at::_ops`."""
     patterns: list[str] = []
     symbols: set[str] = set()
     for entry in exports or ["srcs" if own else "api"]:

@@ -78,7 +78,7 @@ def _slices(selection: Selection) -> dict[str, Slice]:
             kind, rest = split_node(name)
             parts[definition.file][kind].add(rest)
             parts[definition.file]["tag"].update(definition.tags)
-    tags = defaultdict(set)
+    tags: dict[str, set[str]] = defaultdict(set)
     for definitions in selection.index.nodes.values():
         for definition in definitions:
             if definition.tags and definition.file in parts:

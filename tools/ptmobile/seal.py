@@ -29,7 +29,8 @@ _PREAMBLE = """\
 #define THROWS(id, symbol, name)                                        \\
   __attribute__((weak, visibility("hidden"))) void id() __asm__(symbol); \\
   void id() { ptmobile::internal::MissingCode(name); }
-#define ALIAS(symbol, target) __asm__(".weak " symbol "\\n.hidden " symbol "\\n.set " symbol "," target);
+#define ALIAS(symbol, target) \\
+  __asm__(".weak " symbol "\\n.hidden " symbol "\\n.set " symbol "," target);
 
 struct __attribute__((visibility("hidden"))) PtAbsent { virtual ~PtAbsent(); };
 PtAbsent::~PtAbsent() = default;

@@ -18,7 +18,7 @@ def _cc_config_impl(ctx):
             for name in ["ar", "cpp", "gcc", "ld", "nm", "objdump", "strip"]
         ],
         # Named like the real ones, which get more linker flags than a stranger's.
-        toolchain_identifier = "clang-analysis",
+        toolchain_identifier = "rules_pytorch_mobile-analysis",
     )
 
 cc_config = rule(implementation = _cc_config_impl)

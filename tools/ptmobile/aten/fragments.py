@@ -114,7 +114,9 @@ def _kernel(
     return Kernel(
         function=wrapper.name(),
         # Whoever assembles kernels chooses their linkage.
-        definition=re.sub(r"^namespace \{$|^\} // anonymous namespace$", "", definition, flags=re.M),
+        definition=re.sub(
+            r"^namespace \{$|^\} // anonymous namespace$", "", definition, flags=re.M
+        ),
         aliases=(emit(Target.NAMESPACED_DEFINITION) or "") if has_aliases else "",
         arguments=", ".join(e.expr for e in translate(entry.arguments(), wrapper.arguments())),
         includes=includes,

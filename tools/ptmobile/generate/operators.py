@@ -32,8 +32,8 @@ class _Writer:
         self._plan = plan
         self._static = plan.settings.dispatch == "static"
         self._registered = set(plan.registered)
-        self._called = set(plan.called)
-        self.names = sorted({*plan.called, *plan.registered, *(name for name, _ in plan.kernels)})
+        self._entries = {*plan.called, *plan.registered}
+        self.names = sorted({*self._entries, *(name for name, _ in plan.kernels)})
 
     def lines(self, names: list[str]) -> Iterator[str]:
         yield '#include "runtime/stubs/prelude.h"\n#include "runtime/stubs/entry_points.h"'
@@ -41,7 +41,7 @@ class _Writer:
         yield from kernel_lines(self._catalog, kernels, private=True)
         yield "namespace at {"
         for name in names:
-            if name in self._called or name in self._registered:
+            if name in self._entries:
                 yield from (self._static_entry if self._static else self._dynamic_entry)(name)
         yield "TORCH_LIBRARY_FRAGMENT(aten, m) {"
         for name in names:
@@ -64,7 +64,8 @@ class _Writer:
         if operator.backend_select:
             functions["BackendSelect"] = f"select_{operator.symbol}"
         for key, function in functions.items():
-            yield f'  m.impl("{name}", ptmobile::internal::Kernel(DispatchKey::{key}, &{function}));'
+            kernel = f"ptmobile::internal::Kernel(DispatchKey::{key}, &{function})"
+            yield f'  m.impl("{name}", {kernel});'
 
     def _dynamic_entry(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]

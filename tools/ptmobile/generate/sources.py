@@ -37,7 +37,7 @@ class Source(NamedTuple):
 
 
 def core_sources(index: Index) -> Iterator[Source]:
-    """Core files are small and use the same templates, so several compile as one, in half the time."""
+    """Core files are small and use the same templates, so a folder compiles as one file."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for source, file in sorted(index.files.items()):
         if file.core:

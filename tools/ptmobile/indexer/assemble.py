@@ -52,12 +52,16 @@ def _check_initialisers(drafts: Drafts) -> None:
         registers = any(map(policy.REGISTRARS.match, draft.calls))
         if name == node(kinds.INITIALISER, file) and registers and file not in classed:
             cause = "registers something at start-up, and nothing says when that is needed"
-            raise InputError(file, cause, f"add it to ALWAYS, TRIGGERS or SELF_SERVING in {_POLICY}")
+            raise InputError(
+                file, cause, f"add it to ALWAYS, TRIGGERS or SELF_SERVING in {_POLICY}"
+            )
 
 
 def _name_prims(drafts: Drafts, sources: Sources) -> None:
     """Gives the interpreter's unmarked operators nodes, and takes their edges from the tables."""
-    prims = {n: (interpreter.PROMOTED, f) for n, f in interpreter.promoted_operators(sources).items()}
+    prims = {
+        n: (interpreter.PROMOTED, f) for n, f in interpreter.promoted_operators(sources).items()
+    }
     for name, (file, function) in policy.UNMARKED_PRIMS.items():
         prims[name] = (f"torch/csrc/jit/runtime/{file}", function)
     for name, (file, function) in prims.items():
@@ -68,7 +72,7 @@ def _name_prims(drafts: Drafts, sources: Sources) -> None:
 
 
 def _apply_policy(drafts: Drafts) -> None:
-    files = {name: file for name, file in drafts}
+    files = dict(drafts.keys())
     for trigger, initialiser in policy.TRIGGERS.items():
         drafts[trigger, files[trigger]].calls.add(initialiser)
     for file, user in policy.TABLES.items():
@@ -76,8 +80,8 @@ def _apply_policy(drafts: Drafts) -> None:
         drafts[user, file].calls |= table.calls
         table.calls = {call for call in table.calls if not re.match("call |at::native::", call)}
     for (name, _), draft in drafts.items():
-        dropped = re.compile(f"{kinds.CALL} ") if policy.DEAD_ENDS.match(name) else None
-        draft.calls -= set(filter((dropped or policy.ABSENT).match, draft.calls))
+        dropped = re.compile(f"{kinds.CALL} ") if policy.DEAD_ENDS.match(name) else policy.ABSENT
+        draft.calls = {call for call in draft.calls if not dropped.match(call)}
 
 
 def _mark_start_up(nodes: dict[str, list[Definition]]) -> None:
@@ -121,7 +125,9 @@ def _file(name: str, sources: Sources) -> File:
     vector = is_vector_kernel(name)
     flags = "vector" if vector else "speed" if sources.is_hot(name) else "size"
     flags = "standalone" if stands_alone(name) else flags
-    return File(flags, vector=vector, skips=can_skip(name), backends=sources.differs_by_backend(name))
+    return File(
+        flags, vector=vector, skips=can_skip(name), backends=sources.differs_by_backend(name)
+    )
 
 
 def _base(nodes: Mapping[str, Sequence[Definition]]) -> list[str]:
@@ -162,7 +168,9 @@ def _prune(index: Index) -> Index:
     def in_core(definition: Definition) -> bool:
         return is_own(definition.file) or index.files.get(definition.file, File("")).core
 
-    outside = {c for found in index.nodes.values() for d in found for c in d.calls} - index.nodes.keys()
+    outside = {
+        c for found in index.nodes.values() for d in found for c in d.calls
+    } - index.nodes.keys()
     outside |= {
         name
         for name, found in index.nodes.items()

@@ -118,4 +118,6 @@ def _qnnpack_files(architecture: str, pytorch: Path) -> Iterator[str]:
     for name in _QNNPACK_COMMON + _QNNPACK_LISTS[architecture]:
         for body in re.findall(rf"set\(PYTORCH_QNNPACK_{name}\s([^)]*)\)", listing):
             # Its half-precision and float kernels serve only its own benchmarks.
-            yield from (f"{QNNPACK_ROOT}/{f}" for f in body.split() if not re.search("/[hs]gemm/", f))
+            yield from (
+                f"{QNNPACK_ROOT}/{f}" for f in body.split() if not re.search("/[hs]gemm/", f)
+            )

@@ -29,7 +29,9 @@ _ASKS_MACHINE = re.compile(r"_ZN2at15get_num_threadsEv|cpuinfo_has_|_ZN2at3cpu\d
 # These ask for the thread count, but run the same code whatever it is.
 _THREAD_NEUTRAL = re.compile(r"_ZN2at(12parallel_for|15parallel_reduce|8internal)")
 # No sparse tensor can exist, so these never run, though they share a file with code that does.
-_FOR_SPARSE = re.compile(r"at::native::(\w+::)?((select|unsqueeze|cat|zeros)_sparse|sparse_compressed_)")
+_FOR_SPARSE = re.compile(
+    r"at::native::(\w+::)?((select|unsqueeze|cat|zeros)_sparse|sparse_compressed_)"
+)
 
 
 class Reach(TypedDict):

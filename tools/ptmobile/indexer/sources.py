@@ -83,7 +83,7 @@ class Sources:
         self._roots: Sequence[Path] = (pytorch, generated, pytorch / "aten/src", project)
         self.own = sorted(f"runtime/{path.name}" for path in project.glob("runtime/*.cc"))
         lists: dict[str, Any] = {}
-        exec((pytorch / "build_variables.bzl").read_text(encoding="utf-8"), lists)  # noqa: S102
+        exec((pytorch / "build_variables.bzl").read_text(encoding="utf-8"), lists)
         names = {name for key in _UPSTREAM_LISTS for name in lists[key]} | set(_EXTRA)
         names |= {str(p.relative_to(pytorch)) for glob in _GLOBS for p in pytorch.glob(glob)}
         self.files = sorted(name for name in names if not _LEFT_OUT.search(name))
