@@ -42,6 +42,7 @@ API = (
     "c10::InferenceMode::*",
     "c10::SymBool::guard_bool",
     "c10::SymFloat::guard_float",
+    "c10::SymInt::SymInt",
     "c10::SymInt::guard_int",
     "c10::SymInt::promote_to_negative",
     "c10::SymInt::toSymNode",

@@ -126,10 +126,19 @@ def makes_quantized(index: Index, need: Need) -> bool:
     """Whether a quantized tensor can come to exist. If none can, no QuantizedCPU kernel runs."""
     operators = (*need.roots, *need.optional, *need.calls)
     names = (*operators, *need.classes, *need.symbols, *need.features)
-    known = (index.operators[name] for name in operators if name in index.operators)
     return any(map(_MAKES_QUANTIZED.search, names)) or any(
-        list(operator.serves or ()) == ["QuantizedCPU"] for operator in known
+        _is_quantized_code(index, name) for name in operators if name in index.operators
     )
+
+
+def _is_quantized_code(index: Index, operator: str) -> bool:
+    """Whether the operator has no kernel but among the quantized ones."""
+    serves = index.operators[operator].serves or {}
+    if "CPU" not in serves:
+        return "QuantizedCPU" in serves
+    kernels = index.nodes.get(node(kinds.KERNEL, operator, serves["CPU"]), ())
+    called = (d for kernel in kernels for call in kernel.calls for d in index.nodes.get(call, ()))
+    return any(Scope().holds(d) and not Scope(quantized=False).holds(d) for d in called)
 
 
 def _tags(walk: Walk) -> set[str]:

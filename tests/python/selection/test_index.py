@@ -148,7 +148,7 @@ def test_the_core_depends_on_no_setting_and_no_selection():
     core = {name for name, file in INDEX.files.items() if file.core}
     assert "aten/src/ATen/core/dispatch/Dispatcher.cpp" in core
     assert not [name for name in core if INDEX.files[name].backends]
-    assert not [source.name for source in core_sources(INDEX) if "#define" in source.text]
+    assert not [s.name for s in core_sources(INDEX) if re.search("#define (PT|USE)_", s.text)]
     assert core.isdisjoint(make_plan(selected(network("transformer"))).files)
 
 
@@ -185,3 +185,12 @@ def test_the_rules_have_flags_for_every_set_in_the_index():
         sets = {file.flags for file in backends.files.values()}
         special = {name for name in sets if not name.startswith(("backend", "qnnpack"))}
         assert special == set(starlark["INSTRUCTION_SETS"][architecture])
+
+
+@pytest.mark.parametrize("operator", ["aten::_choose_qparams_per_tensor", "aten::int_repr"])
+def test_an_operator_whose_kernel_is_among_the_quantized_ones_gets_it(operator):
+    assert any("/quantized/" in file for file in files(selected(uses(operator))))
+
+
+def test_a_stub_is_named_as_its_registration_spells_it():
+    assert "cpublas::gemm_stub" in selected(uses("aten::mm")).names(kinds.STUB)

@@ -110,7 +110,7 @@ class _Writer:
             yield f"    ptmobile::internal::WriteBack({tensor}, pt_{tensor});"
         returned = ", ".join(operator.returned)
         if len(operator.returned) > 1:
-            returned = f"std::tie({returned})"
+            returned = f"::std::tie({returned})"
         yield f"    return {'pt_result' if by_value else returned};\n  }}"
 
     def _choose_kernel(self, name: str, operator: Operator) -> Iterator[str]:
