@@ -194,3 +194,9 @@ def test_an_operator_whose_kernel_is_among_the_quantized_ones_gets_it(operator):
 
 def test_a_stub_is_named_as_its_registration_spells_it():
     assert "cpublas::gemm_stub" in selected(uses("aten::mm")).names(kinds.STUB)
+
+
+@pytest.mark.parametrize("operator", ["aten::conv2d", "aten::linear", "aten::max_pool2d"])
+def test_without_xnnpack_its_shim_answers_in_its_place(operator):
+    found = {file for file in files(selected(uses(operator), xnnpack=False)) if "/xnnpack/" in file}
+    assert found == {"aten/src/ATen/native/xnnpack/Shim.cpp"}

@@ -27,7 +27,7 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
         included = sources.text(name)
         for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else ["x86_64"]:
             yield Unit(name, architecture, backends + text, included, uses_prelude=shares)
-        if sources.differs_by_backend(name) and "/xnnpack/" not in name:
+        if sources.differs_by_backend(name) and ("/xnnpack/" not in name or "Shim" in name):
             yield Unit(name, "x86_64", text, included, uses_prelude=shares)
     for shard in range(_SHARDS):
         kernels = [
