@@ -12,6 +12,10 @@ load(":tool.bzl", "TOOL_ATTRS", "run_step", "step_args")
 
 visibility("private")
 
+# lld reports a few duplicate symbols in no fixed order, so the seal's telling one may not be among
+# them. Every such error names the archive, so its folder tells too.
+_ARCHIVE = "{0}_link/two_pytorch_runtimes_in_one_binary__merge_their_registries/{0}_runtime"
+
 def _seal(ctx, cc, archives):
     """Compiles the runtime's last source, and writes its version script."""
     client = ctx.attr.plan[ClientInfo]
@@ -31,11 +35,10 @@ def _seal(ctx, cc, archives):
 
 def _runtime(ctx, cc):
     core = ctx.attr._core[CcInfo]
-    selected = whole_archive(cc, ctx.label.name + "_runtime", ctx.attr.selected[0][PtObjectsInfo].outputs)
+    selected = whole_archive(cc, _ARCHIVE.format(ctx.label.name), ctx.attr.selected[0][PtObjectsInfo].outputs)
     seal, script = _seal(ctx, cc, [archive_of(library) for library in [selected] + libraries_of(core.linking_context)])
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
-        # The seal is first, so that the first duplicate of two runtimes is its telling symbol.
         libraries = depset([seal, selected]),
         user_link_flags = ["-Wl,--gc-sections", "-ldl", "-lm"] + (["-llog"] if cc.android else []),
     )

@@ -20,9 +20,9 @@ def test_two_runtimes_in_one_binary_fail_to_link_and_say_what_to_do():
 
     assert result.returncode != 0
     first = result.stderr.partition("duplicate symbol: ")[2].partition("duplicate symbol: ")[0]
-    assert first.startswith("two_pytorch_runtimes_in_one_binary__merge_their_registries")
-    assert "libentry_points_seal" in first
-    assert "libprepacked_seal" in first
+    assert "two_pytorch_runtimes_in_one_binary__merge_their_registries" in first
+    assert "libentry_points_" in first
+    assert "libprepacked_" in first
 
 
 @pytest.fixture
