@@ -89,6 +89,7 @@ def build(folder, targets, *options):
         f"--build_event_json_file={report}",
         "--nobuild_event_json_file_path_conversion",
         "--output_groups=selection",
+        "--remote_download_all",  # Tests read intermediate files, which a cache hit leaves out.
         *options,
         *(PACKAGE + target for target in targets),
     )
