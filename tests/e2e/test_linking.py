@@ -1,18 +1,12 @@
 """Real builds of runtimes that `bazel test` has compiled already."""
 
-import json
 import shutil
-import subprocess
-from pathlib import Path
+from functools import partial
 
 import pytest
+from driver import PROJECT, bazel, spawns
 
-PROJECT = Path(__file__).resolve().parents[2]
-
-
-def build(*arguments):
-    command = [PROJECT / "tools/bazel", "build", "--color=no", *arguments]
-    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+build = partial(bazel, "build")
 
 
 def test_two_runtimes_in_one_binary_fail_to_link_and_say_what_to_do():
@@ -36,14 +30,6 @@ def package():
     )
     yield folder
     shutil.rmtree(folder)
-
-
-def spawns(log):
-    """Each action that was run or fetched from a cache."""
-    text, decoder, position = log.read_text(), json.JSONDecoder(), 0
-    while position < len(text.rstrip()):
-        spawn, position = decoder.raw_decode(text, text.index("{", position))
-        yield spawn
 
 
 def test_new_weights_rerun_only_the_reading_of_that_model(package, tmp_path):

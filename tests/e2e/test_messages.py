@@ -1,19 +1,13 @@
-"""What a user reads when a build fails, from real builds that compile nothing.
-
-PT_BAZEL_STARTUP holds more startup options for Bazel, such as `--output_base=DIR`.
-"""
+"""What a user reads when a build fails, from real builds that compile nothing."""
 
 import json
-import os
-import shlex
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import pytest
+from driver import bazel
 
-PROJECT = Path(__file__).resolve().parents[2]
 PACKAGE = "//tests/failures:"
 MODELS = "tests/models"
 
@@ -57,13 +51,7 @@ NEED_A_BACKEND = {
     "prepacked": ("prepacked::conv2d_clamp_run", "no_xnnpack"),
 }
 RESEEDED = ["convnet", "prepacked"]
-
-
-def bazel(*arguments):
-    startup = shlex.split(os.environ.get("PT_BAZEL_STARTUP", ""))
-    options = ["--keep_going", "--color=no", "--experimental_convenience_symlinks=ignore"]
-    command = [PROJECT / "tools/bazel", *startup, "build", *options, *arguments]
-    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+BUILD = ("build", "--keep_going", "--experimental_convenience_symlinks=ignore")
 
 
 @dataclass
@@ -86,6 +74,7 @@ class Build:
 def build(folder, targets, *options):
     report = folder / "events.json"
     result = bazel(
+        *BUILD,
         f"--build_event_json_file={report}",
         "--nobuild_event_json_file_path_conversion",
         "--output_groups=selection",
@@ -171,7 +160,7 @@ def test_a_plain_model_needs_no_backend(without_backends):
 @pytest.fixture(scope="module")
 def android_without_ndk():
     options = ["--nobuild", "--config=android_arm64", "--repo_env=ANDROID_NDK_HOME="]
-    return bazel(*options, "//tests/analysis:library", "//tests/analysis:model_test")
+    return bazel(*BUILD, *options, "//tests/analysis:library", "//tests/analysis:model_test")
 
 
 def test_android_without_an_ndk_is_one_message(android_without_ndk):

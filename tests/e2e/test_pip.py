@@ -1,24 +1,13 @@
 """The `pt` command installs with pip, and works away from the source tree."""
 
-import os
 import shutil
-import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
+from driver import PROJECT, run
 
-PROJECT = Path(__file__).parents[2]
 MODEL = PROJECT / "tests/python/models/fixtures/methods.ptl"
-
-
-def run(*command, cwd=None):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "GIT_"))}
-    words = [str(word) for word in command]
-    result = subprocess.run(words, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture
