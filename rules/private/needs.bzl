@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load(":cc.bzl", "archive_of", "libraries_of")
 load(":providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
-load(":tool.bzl", "add_settings", "label_name", "run_step", "step_args")
+load(":tool.bzl", "add_settings", "display_name", "label_name", "run_step", "step_args")
 
 visibility("private")
 
@@ -34,13 +34,24 @@ def _scan_library(ctx, number, target):
         (whole if library.alwayslink or library.dynamic_library in files else lazy).extend([f for f in files if f])
     return scan(ctx, "dep_{}".format(number), label_name(target.label), whole, lazy)
 
-def gather(ctx, deps, own):
+def _summarise(ctx, own, registries):
+    """Without this, each registry of a long chain would load the needs of all those below it."""
+    needs = depset(own, transitive = [registry.summary for registry in registries])
+    if not registries:
+        return needs
+    summary = ctx.actions.declare_file(ctx.label.name + "_needs/summary.json")
+    args = step_args(ctx).add_all("--needs", needs).add("--out", summary)
+    run_step(ctx, "summarise", args, needs, [summary], "Merging the needs of %{label}")
+    return depset([summary])
+
+def gather(ctx, deps, own, graphs = []):
     """Merges a target's own needs with those of registries and C++ libraries.
 
     Args:
       ctx: the rule's context.
       deps: registries, and libraries to scan.
       own: a list of files of needs.
+      graphs: a list of its own dependency graphs.
 
     Returns:
       A PtRegistryInfo.
@@ -56,20 +67,27 @@ def gather(ctx, deps, own):
             direct_cc_infos = [dep[CcInfo] for dep in libraries],
             cc_infos = [registry.cc_info for registry in registries],
         ),
+        graphs = depset(graphs, transitive = [registry.graphs for registry in registries]),
         needs = depset(own + scans, transitive = [registry.needs for registry in registries]),
+        summary = _summarise(ctx, own + scans, registries),
     )
 
-def select_needs(ctx, needs, selection, plan, final):
+def _graph_arguments(file):
+    return ["--graph", file.path, display_name(file)]
+
+def select_needs(ctx, needs, graphs, selection, plan, final):
     """Declares the selection.
 
     Args:
       ctx: the context of a rule that has SETTING_ATTRS.
       needs: a depset of files of needs.
+      graphs: a depset of dependency graphs.
       selection: the YAML to write.
       plan: the JSON to write.
       final: whether nothing more will be linked, so that custom operators must be defined by now.
     """
     args = step_args(ctx).add_all("--needs", needs).add("--selection", selection).add("--plan", plan)
     args.add_all(["--final"] if final else [])
+    args.add_all(graphs, map_each = _graph_arguments)
     add_settings(ctx, args)
-    run_step(ctx, "select", args, needs, [selection, plan], "Selecting operators for %{label}")
+    run_step(ctx, "select", args, depset(transitive = [needs, graphs]), [selection, plan], "Selecting operators for %{label}")

@@ -46,7 +46,7 @@ def _plan_impl(ctx):
 
     needs = depset(scans, transitive = [info.needs])
     selection = ctx.actions.declare_file(ctx.attr.library + ".yaml")
-    select_needs(ctx, needs, selection, ctx.outputs.out, final = True)
+    select_needs(ctx, needs, info.graphs, selection, ctx.outputs.out, final = True)
     return [
         PtPlanInfo(plan = ctx.outputs.out),
         ClientInfo(

@@ -6,7 +6,9 @@ PtRegistryInfo = provider(
     doc = "What a registry and those below it need.",
     fields = {
         "cc_info": "The merged CcInfo of the C++ libraries in their `deps`.",
+        "graphs": "A depset of their dependency graphs.",
         "needs": "A depset of files, each a JSON list of needs.",
+        "summary": "As `needs`, less those that add nothing. It selects the same, and stays small.",
     },
 )
 
@@ -14,6 +16,7 @@ PtTraceInfo = provider(
     doc = "A trace, and the model that it ran.",
     fields = {
         "model": "The model, a File.",
+        "needs": "What the whole model needs, a File.",
         "trace": "The YAML, a File.",
     },
 )

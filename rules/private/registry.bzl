@@ -4,26 +4,20 @@ load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":needs.bzl", "gather", "select_needs")
 load(":providers.bzl", "PtRegistryInfo", "PtTraceInfo")
+load(":read.bzl", "read_aspect", "read_models")
 load(":tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
 
 visibility("//rules/...")
 
-def _read(ctx, model):
-    """One action for each model, so that new weights rerun nothing else."""
-    name = display_name(model)
-    needs = ctx.actions.declare_file("{}_needs/models/{}.json".format(ctx.label.name, name))
-    args = step_args(ctx).add(model).add("--name", name).add("--out", needs)
-    run_step(ctx, "read", args, depset([model]), [needs], "Reading operators from " + name)
-    return needs
-
 def _collect(ctx):
     traced = [target[PtTraceInfo] for target in ctx.attr.traces if PtTraceInfo in target]
     stored = [file for target in ctx.attr.traces if PtTraceInfo not in target for file in target.files.to_list()]
-    models = [_read(ctx, model) for model in depset(ctx.files.models + [t.model for t in traced]).to_list()]
+    models = (read_models(ctx, ctx.attr.models) | {info.model: info.needs for info in traced}).values()
 
     needs = ctx.actions.declare_file(ctx.label.name + "_needs/own.json")
     args = step_args(ctx).add("--name", label_name(ctx.label)).add("--out", needs).add_all("--models", models)
     args.add_all(ctx.attr.ops, format_each = "--op=%s")
+    args.add_all(ctx.attr.custom_names, format_each = "--custom-name=%s")
     args.add_all(["--all-dtypes"] if ctx.attr.all_dtypes else [])
     for file in ctx.files.op_lists:
         args.add_all("--op-list", [file, display_name(file)])
@@ -38,10 +32,10 @@ def _collect(ctx):
 def _pt_op_registry_impl(ctx):
     if ctx.attr.training:
         fail("training = True: this release builds runtimes for inference only. Leave it unset.")
-    info = gather(ctx, ctx.attr.deps, [_collect(ctx)])
+    info = gather(ctx, ctx.attr.deps, [_collect(ctx)], ctx.files.dependency_graphs)
     selection = ctx.actions.declare_file(ctx.label.name + ".yaml")
     plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
-    select_needs(ctx, info.needs, selection, plan, final = False)
+    select_needs(ctx, info.summary, info.graphs, selection, plan, final = False)
 
     sources = ctx.actions.declare_directory(ctx.label.name + "_sources")
     args = step_args(ctx).add("--plan", plan).add("--catalog", ctx.file._catalog)
@@ -57,7 +51,18 @@ pt_op_registry = rule(
     implementation = _pt_op_registry_impl,
     attrs = SETTING_ATTRS | TOOL_ATTRS | {
         "all_dtypes": attr.bool(
-            doc = "Whether `traces` narrow operators only, and leave each kernel all its dtypes.",
+            doc = """Whether this registry's `traces` narrow operators only, and leave each kernel
+that their models reach all its dtypes.""",
+        ),
+        "custom_names": attr.string_list(
+            doc = """Operators and classes that a library defines under names that it builds at run
+time, which no scan can see: `ns::op.overload`, `ns::op` for all its overloads, `ns::*` for a whole
+namespace, or `ns.Class`.""",
+        ),
+        "dependency_graphs": attr.label_list(
+            doc = """Files in the form of PyTorch's operator dependency graph. Their edges are added
+to the operator index, here and in every registry and library that merges this one.""",
+            allow_files = True,
         ),
         "deps": attr.label_list(
             doc = """Other registries, to merge, and `cc_library` targets, to scan for the operators
@@ -67,6 +72,7 @@ that they call and to link.""",
         "models": attr.label_list(
             doc = "Lite interpreter models, as source or generated files.",
             allow_files = True,
+            aspects = [read_aspect],
         ),
         "op_lists": attr.label_list(
             doc = """Operator lists: either of PyTorch's YAML forms, JSON, or the output of

@@ -1,10 +1,13 @@
 """pt_model_trace: runs a model inside the build, and writes what ran."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cases.bzl", "case_arguments")
 load(":helpers.bzl", "helper_attrs")
 load(":library.bzl", "pt_selective_library")
 load(":providers.bzl", "PtTraceInfo")
+load(":read.bzl", "read_aspect", "read_models")
+load(":tool.bzl", "TOOL_ATTRS")
 
 visibility("//rules/...")
 
@@ -28,15 +31,17 @@ def _trace_impl(ctx):
         mnemonic = "PtTrace",
         progress_message = "Tracing %{label}",
     )
-    return [DefaultInfo(files = depset([trace])), PtTraceInfo(model = ctx.file.model, trace = trace)]
+    needs = read_models(ctx, [ctx.attr.model])[ctx.file.model]
+    return [DefaultInfo(files = depset([trace])), PtTraceInfo(model = ctx.file.model, needs = needs, trace = trace)]
 
 _trace = rule(
     implementation = _trace_impl,
-    attrs = {
+    attrs = TOOL_ATTRS | {
         "inputs": attr.label_list(allow_files = [".json", ".npy"]),
-        "model": attr.label(allow_single_file = True, mandatory = True),
+        "model": attr.label(allow_single_file = True, aspects = [read_aspect], mandatory = True),
         "tracer": attr.label(cfg = _on_host, executable = True, mandatory = True),
     },
+    toolchains = [CODEGEN_TOOLCHAIN],
 )
 
 def pt_model_trace(name, model, inputs = [], deps = [], **kwargs):
@@ -50,7 +55,8 @@ def pt_model_trace(name, model, inputs = [], deps = [], **kwargs):
       model: a lite interpreter model.
       inputs: JSON case files with the `.npy` files that they refer to, or `.npy` files that are the
         arguments of one `forward` call. The default is the bundled inputs of every method.
-      deps: `cc_library` targets that define the model's custom operators and classes.
+      deps: `cc_library` targets that define the model's custom operators and classes, or
+        registries that hold them with their `custom_names` and `dependency_graphs`.
       **kwargs: common attributes, such as `visibility`.
     """
 

@@ -16,15 +16,36 @@ def _registry(env, subject, _):
     needs = [file.short_path.removeprefix("tests/analysis/") for file in target[PtRegistryInfo].needs.to_list()]
     wanted = ["left_needs/own.json", "merged_needs/dep_0.json", "merged_needs/own.json", "shared_needs/own.json"]
     asserts.equals(env, wanted, sorted(needs))
-    assert_holds(env, only(actions(subject, "PtSelect", "merged")).argv, ["!--final"])
+    select = only(actions(subject, "PtSelect", "merged"))
+    assert_holds(env, select.argv, ["!--final"])
+    assert_holds(env, names(select.inputs), ["summary.json", "!own.json"])
 
 def _models(action):
     return [name for name in names(action.inputs) if name.endswith(".ptl")]
 
 def _reads(env, subject, _):
-    asserts.equals(env, [["a.ptl"], ["b.ptl"]], sorted([_models(read) for read in actions(subject, "PtRead")]))
-    readers = {action.mnemonic: None for part in subject.parts for action in part.actions if action.mnemonic.startswith("Pt") and _models(action)}
-    asserts.equals(env, ["PtRead"], readers.keys())
+    """The reads belong to an aspect, so this looks at what takes their outputs."""
+    assert_holds(env, names(only(actions(subject, "PtCollect", "shared")).inputs), ["a.ptl.json", "b.ptl.json"])
+    readers = [action for part in subject.parts for action in part.actions if action.mnemonic.startswith("Pt") and _models(action)]
+    asserts.equals(env, [], readers)
+
+def _shared_reads(env, subject, _):
+    collects = actions(subject, "PtCollect")
+    asserts.equals(env, 6, len(collects), "Four registries, and those of two tracers.")
+    reads = {file.path: file.basename for action in collects for file in action.inputs.to_list()}
+    found = sorted([name for name in reads.values() if name.endswith(".ptl.json")])
+    asserts.equals(env, ["a.ptl.json", "b.ptl.json", "source.ptl.json"], found)
+
+def _unequal_reads(env, subject, _):
+    asserts.equals(env, 3, len({only(read.outputs.to_list()).path: None for read in actions(subject, "PtRead")}))
+
+def _names_and_graphs(env, subject, _):
+    select = only([action for action in actions(subject, "PtSelect") if "--final" in action.argv])
+    assert_holds(env, select.argv, ["--graph", "tests/analysis/edges.yaml"])
+    collect = only(actions(subject, "PtCollect", "left"))
+    assert_holds(env, collect.argv, ["--custom-name=my::op"])
+    inputs = [file.short_path.removeprefix("tests/analysis/") for file in select.inputs.to_list()]
+    assert_holds(env, inputs, ["edges.yaml", "left_needs/own.json"])
 
 def _outputs(env, subject, _):
     target = subject.target
@@ -84,7 +105,7 @@ def _select(env, subject, expected):
     asserts.equals(env, 4, len(selects), "Three registries and the library each select.")
     for action in selects:
         assert_holds(env, action.argv, expected)
-    for action in actions(subject, "PtGenerate", "core") + actions(subject, "PtRead"):
+    for action in actions(subject, "PtGenerate", "core"):
         asserts.equals(env, [], [word for word in action.argv if word.startswith(("--dispatch", "--no-"))])
 
 def _backend_sets(env, subject, expected):
@@ -126,9 +147,12 @@ compile_flags_test = analysistest.make(check_test(_compile_flags), attrs = CHECK
 failure_test = analysistest.make(_failure_impl, attrs = {"message": attr.string()}, expect_failure = True)
 link_test = analysistest.make(check_test(_link), attrs = CHECK_ATTRS)
 model_test_test = analysistest.make(check_test(_model_test), attrs = CHECK_ATTRS)
+names_and_graphs_test = analysistest.make(check_test(_names_and_graphs), attrs = CHECK_ATTRS)
 outputs_test = analysistest.make(check_test(_outputs), attrs = CHECK_ATTRS)
 reads_test = analysistest.make(check_test(_reads), attrs = CHECK_ATTRS)
 registry_test = analysistest.make(check_test(_registry), attrs = CHECK_ATTRS)
 scans_test = analysistest.make(check_test(_scans), attrs = CHECK_ATTRS)
 select_test = analysistest.make(check_test(_select), attrs = CHECK_ATTRS)
+shared_reads_test = analysistest.make(check_test(_shared_reads), attrs = CHECK_ATTRS)
 tracer_test = analysistest.make(check_test(_tracer), attrs = CHECK_ATTRS)
+unequal_reads_test = analysistest.make(check_test(_unequal_reads), attrs = CHECK_ATTRS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,9 @@ from ptmobile.needs import ANY, Need
 from ptmobile.selection import Selection, Settings
 
 _TORCHVISION = ("torchvision::nms", "torchvision::roi_align")
+_UNSEEN = (
+    "If a library builds the name at run time, list it in the custom_names of a pt_op_registry"
+)
 # These call LAPACK only for some arguments, such as a nuclear norm or a negative power.
 _SOMETIMES_LAPACK = re.compile(r"aten::(linalg_)?(norm|matrix_norm|matrix_power)(\.|$)")
 _SERVER_ONLY = re.compile(
@@ -94,20 +98,26 @@ def _check_defined(index: Index, need: Need, names: set[str]) -> None:
             continue
         raise InputError(need.source, *_undefined(index, name), line=need.lines.get(name))
     for name in need.classes:
-        if not (name in index.classes or f"{ANY}.{ANY}" in names or names >= {*name.split(".")}):
-            fix = "add the cc_library that registers it with torch::class_ to deps"
+        whole = name in index.classes or name in names or f"{ANY}.{ANY}" in names
+        if not (whole or names >= {*name.split(".")}):
+            fix = f"add the cc_library that registers it with torch::class_ to deps. {_UNSEEN}"
             raise InputError(need.source, f"uses the class {name}, which nothing defines", fix)
 
 
 def _defines(names: set[str], operator: str) -> bool:
     """No symbol carries a custom operator's name, but its registration holds it as text."""
     namespace, _, rest = operator.partition("::")
-    whole = (operator, f"{namespace}::{ANY}", f"{ANY}::{ANY}")
+    whole = (
+        operator,
+        f"{operator.partition('.')[0]}.{ANY}",
+        f"{namespace}::{ANY}",
+        f"{ANY}::{ANY}",
+    )
     return not names.isdisjoint(whole) or {namespace, rest} <= names
 
 
 def _undefined(index: Index, name: str) -> tuple[str, str]:
-    fix = "add the cc_library that registers it with TORCH_LIBRARY to deps"
+    fix = f"add the cc_library that registers it with TORCH_LIBRARY to deps. {_UNSEEN}"
     if name in _TORCHVISION:
         fix = 'add "@rules_pytorch_mobile//runtime/torchvision" to deps'
     elif close := [n for n in oplists.nearest_names(name, index.operators) if _same_stem(n, name)]:
@@ -126,12 +136,15 @@ def notes(selection: Selection) -> Iterator[str]:
     narrowed = selection.walks[1:]
     traced = {name for walk in narrowed for name in walk}
     files = {d.file for walk in narrowed for _, d in walk.definitions}
+
+    @functools.cache
+    def cost(root: str) -> str:
+        walk = Walk(selection.index, selection.scope).visit([(node(ROOT, root), root)])
+        operators = sum(n.startswith(f"{kinds.CALL} ") and n not in traced for n in walk)
+        added = len({d.file for _, d in walk.definitions} - files)
+        tags = len({tag for _, d in walk.definitions for tag in d.tags})
+        return f"{operators} more operators, {added} more files, {tags} kernels in every dtype"
+
     for source, roots in selection.never_ran.items():
         yield f"{source}: no trace ran these operators, so each keeps all that it can call:"
-        for root in roots:
-            walk = Walk(selection.index, selection.scope).visit([(node(ROOT, root), source)])
-            operators = sum(n.startswith(f"{kinds.CALL} ") and n not in traced for n in walk)
-            added = len({d.file for _, d in walk.definitions} - files)
-            tags = len({tag for _, d in walk.definitions for tag in d.tags})
-            cost = f"{operators} more operators, {added} more files, {tags} kernels in every dtype"
-            yield f"  {root}: {cost}"
+        yield from (f"  {root}: {cost(root)}" for root in roots)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable, Sequence
 
 from ptmobile import oplists
 from ptmobile.errors import InputError
 from ptmobile.index import Index
 from ptmobile.models import ModelInfo
-from ptmobile.needs import Need, Trace
+from ptmobile.needs import ANY, Need, Trace
 from ptmobile.oplists import OperatorEntry, OpList
 
 _NEWER = "export the model with PyTorch 2.6 or older, or rewrite it without that operator"
+_CUSTOM_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+|::\*|::\w+(\.\w+)?)", re.ASCII)
 
 
 def model_need(index: Index, model: ModelInfo, name: str) -> Need:
@@ -69,6 +71,19 @@ def names_need(index: Index, names: Iterable[str], source: str) -> Need:
     return list_need(index, OpList(entries), source)
 
 
+def custom_names_need(index: Index, names: Sequence[str], source: str) -> Need:
+    """Takes the user's word that some library defines these operators and classes."""
+    for name in names:
+        if not _CUSTOM_NAME.fullmatch(name):
+            fix = "write namespace::name, namespace::name.overload, namespace::* or namespace.Class"
+            raise InputError(source, f"{name!r} is not an operator's or a class's name", fix)
+        if is_builtin(index, name):
+            fix = "to keep one of PyTorch's operators, name it in ops"
+            raise InputError(source, f"{name} is in one of PyTorch's own namespaces", fix)
+    overloads = (f"{name}.{ANY}" for name in names if "." not in name)
+    return Need(source, names=sorted({*names, *overloads}))
+
+
 def list_need(index: Index, listed: OpList, source: str) -> Need:
     roots: set[str] = set()
     calls: set[str] = set()
@@ -118,6 +133,8 @@ def unknown_operator(index: Index, name: str, source: str, line: int | None = No
 
 def _classes(index: Index, listed: OpList) -> list[str]:
     """Lists name a class by its last part alone."""
+    if not listed.custom_classes:
+        return []
     return sorted(c for c in index.classes if c.rpartition(".")[2] in listed.custom_classes)
 
 

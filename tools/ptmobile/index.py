@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 CALL = "call"  # an operator called from C++, through its entry point
 CLASS = "class"  # a custom class's registration
@@ -30,6 +30,8 @@ FALLBACKS = {
 }
 ARCHITECTURES = ("x86_64", "arm64", "armv7")
 GENERATED = "(generated)"  # the file of generated kernels
+
+_Value = TypeVar("_Value")
 
 
 def node(kind: str, *names: str) -> str:
@@ -137,15 +139,39 @@ class Index:
         return frozenset(name.partition("::")[0] for name in self.operators)
 
 
+class _Lazy(Mapping[str, _Value]):
+    """A table that is loaded when it is first used."""
+
+    def __init__(self, load: Callable[[], Mapping[str, _Value]]) -> None:
+        self._load = load
+
+    @functools.cached_property
+    def _table(self) -> Mapping[str, _Value]:
+        return self._load()
+
+    def __getitem__(self, name: str) -> _Value:
+        return self._table[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._table)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+
 @functools.cache
 def load_index(folder: Path | None = None) -> Index:
     folder = folder or _default_folder()
     raw = _read(folder / "operators.json")
-    files, nodes = _graph(_read(folder / "code.json"))
+    # Most of the index is the code, which reading a model has no use for.
+    code = functools.cache(lambda: _graph(_read(folder / "code.json")))
     return Index(
         operators={name: Operator(**fields) for name, fields in raw["operators"].items()},
-        files=files,
-        nodes=nodes,
+        files=_Lazy(lambda: code()[0]),
+        nodes=_Lazy(lambda: code()[1]),
         base=raw["base"],
         upgraders={name: [Upgrader(**u) for u in us] for name, us in raw["upgraders"].items()},
         folder=folder,

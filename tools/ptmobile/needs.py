@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,10 +33,34 @@ class Need:
     optional: Sequence[str] = ()
     lines: Mapping[str, int] = field(default_factory=dict)  # where a list names each operator
     # Strings with which C++ may define custom operators and classes. `ANY` stands for a part of a
-    # name that the compiler did not keep as text: `ns::*`, `*::*` or `*.*`.
+    # name that the compiler did not keep as text: `ns::op.*`, `ns::*`, `*::*` or `*.*`.
     names: Sequence[str] = ()
     scanned: bool = False  # whether `calls` were read from code; a list only allows for them
     trace: Trace | None = None
+
+
+def summary(needs: Iterable[Need]) -> Iterator[Need]:
+    """The needs that add something to those before them. They give the same selection as all do."""
+    seen: set[object] = set()
+    for need in needs:
+        count = len(seen)
+        seen.update(_facts(need))
+        if len(seen) > count:
+            yield need
+
+
+def _facts(need: Need) -> Iterator[object]:
+    """All that a need says, but for where it says it."""
+    trace = need.trace
+    parts = {k: v for k, v in vars(need).items() if k not in ("source", "lines", "trace")}
+    if trace:
+        parts["ran"] = trace.operators
+        parts["never ran"] = list(set(need.roots) - set(trace.operators))
+        parts["roots"] = list(set(need.roots) & set(trace.operators))
+        parts |= {f"dtypes of {tag}": names for tag, names in (trace.kernel_dtypes or {}).items()}
+    kind = trace and trace.kernel_dtypes is None
+    for key, value in parts.items():
+        yield from ((kind, key, v) for v in (value if isinstance(value, list | tuple) else [value]))
 
 
 def dump_needs(needs: Iterable[Need]) -> str:

@@ -105,13 +105,21 @@ def select(index: Index, needs: Sequence[Need], settings: Settings) -> Selection
     if not narrowed:
         return Selection(index, settings, scope, needs, [walk], {}, never_ran)
 
+    traced, elsewhere = _traced_walks(index, scope, needs, narrowed)
+    wide = _tags(walk) | _all_dtypes_tags(index, scope, needs)
+    dtypes = _narrow_dtypes(needs, wide, traced, elsewhere)
+    return Selection(index, settings, scope, needs, [walk, traced, elsewhere], dtypes, never_ran)
+
+
+def _traced_walks(
+    index: Index, scope: Scope, needs: Iterable[Need], starts: Iterable[Start]
+) -> tuple[Walk, Walk]:
+    """What the needs' traces ran from `starts`, and what another machine may run besides."""
     ran = {name for need in needs if need.trace for name in need.trace.operators}
-    traced = Walk(index, scope, ran).visit(narrowed).visit(base)
+    traced = Walk(index, scope, ran).visit(starts).visit((name, RUNTIME) for name in index.base)
     # Another machine may take a branch that the trace did not: keep all that those can call.
     varying = [(name, traced.chain(name)[0]) for name, d in traced.definitions if d.varies]
-    elsewhere = Walk(index, scope).visit(varying)
-    dtypes = _narrow_dtypes(needs, walk, traced, elsewhere)
-    return Selection(index, settings, scope, needs, [walk, traced, elsewhere], dtypes, never_ran)
+    return traced, Walk(index, scope).visit(varying)
 
 
 def start_nodes(index: Index, need: Need) -> Iterator[str]:
@@ -145,17 +153,24 @@ def _tags(walk: Walk) -> set[str]:
     return {tag for _, definition in walk.definitions for tag in definition.tags}
 
 
+def _all_dtypes_tags(index: Index, scope: Scope, needs: Iterable[Need]) -> set[str]:
+    """The dtype switches of the models whose traces narrow operators alone."""
+    wide = [need for need in needs if need.trace and need.trace.kernel_dtypes is None]
+    if not wide:
+        return set()
+    starts = ((name, need.source) for need in wide for name in start_nodes(index, need))
+    return {tag for walk in _traced_walks(index, scope, wide, starts) for tag in _tags(walk)}
+
+
 def _narrow_dtypes(
-    needs: Iterable[Need], whole: Walk, traced: Walk, elsewhere: Walk
+    needs: Iterable[Need], wide: set[str], traced: Walk, elsewhere: Walk
 ) -> dict[str, frozenset[str]]:
     ran: dict[str, set[str]] = defaultdict(set)
     wraps_numbers = any(_TAKES_NUMBER.match(name) for name in elsewhere if name not in traced)
     in_use = set(_NUMBER_DTYPES if wraps_numbers else ())
     for need in needs:
-        if need.trace is None:
+        if need.trace is None or need.trace.kernel_dtypes is None:
             continue
-        if need.trace.kernel_dtypes is None:
-            return {}
         for tag, dtypes in need.trace.kernel_dtypes.items():
             ran[tag].update(dtypes)
             in_use.update(dtypes)
@@ -163,5 +178,5 @@ def _narrow_dtypes(
     unseen = _tags(elsewhere)
     return {
         tag: frozenset(ran[tag] | in_use if tag in unseen else ran[tag])
-        for tag in (_tags(traced) | unseen) - _tags(whole)
+        for tag in (_tags(traced) | unseen) - wide
     }

@@ -190,7 +190,8 @@ def test_an_undefined_operator():
     check(uses("my::op"), final=False)
     assert refusal(check, uses("my::op"), Need("code", names=["my", "other"])) == (
         "model.ptl: uses my::op, which neither PyTorch nor any library in deps defines"
-        " | add the cc_library that registers it with TORCH_LIBRARY to deps"
+        " | add the cc_library that registers it with TORCH_LIBRARY to deps. If a library builds"
+        " the name at run time, list it in the custom_names of a pt_op_registry"
     )
     assert "| did you mean aten::relu? If not, add" in refusal(check, uses("atne::relu"))
     assert refusal(check, ops("my::op")).startswith("ops: uses my::op, which neither")
@@ -214,5 +215,28 @@ def test_an_undefined_class():
     check(need, Need("code", names=["my", "Queue"]))
     assert refusal(check, need) == (
         "model.ptl: uses the class my.Queue, which nothing defines"
-        " | add the cc_library that registers it with torch::class_ to deps"
+        " | add the cc_library that registers it with torch::class_ to deps. If a library builds"
+        " the name at run time, list it in the custom_names of a pt_op_registry"
     )
+
+
+def custom_names(*names):
+    return collect.custom_names_need(INDEX, names, "names")
+
+
+@pytest.mark.parametrize("name", ["my::op.Tensor", "my::op", "my::*"])
+def test_custom_names_define_operators(name):
+    check(uses("my::op.Tensor"), custom_names(name))
+    assert "uses our::op," in refusal(check, uses("our::op"), custom_names(name))
+
+
+def test_custom_names_define_no_more_than_they_say():
+    names = custom_names("my::op.Tensor", "my::other", "my.Queue")
+    check(uses(classes=["my.Queue"]), names)
+    assert "uses my::op.out," in refusal(check, uses("my::op.out"), names)
+    assert "the class my.Stack," in refusal(check, uses(classes=["my.Stack"]), names)
+
+
+@pytest.mark.parametrize("name", ["op", "*::*", "my::", "my.a.B", "my::op(Tensor x)", "aten::mine"])
+def test_a_bad_custom_name(name):
+    assert name in refusal(custom_names, name)

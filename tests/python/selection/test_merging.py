@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -11,9 +12,17 @@ from selecting import FIXTURES, INDEX, files, model, selected, step, trace, trac
 from ptmobile import collect, seal
 from ptmobile.errors import InputError
 from ptmobile.generate.stubs import torch_stub
+from ptmobile.index import load_index
 from ptmobile.manifest import Manifest, selection_list
-from ptmobile.needs import dump_needs, load_needs
-from ptmobile.oplists import OperatorEntry, OpList, dump_op_list, read_op_list
+from ptmobile.models import read_model
+from ptmobile.needs import dump_needs, load_needs, summary
+from ptmobile.oplists import (
+    OperatorEntry,
+    OpList,
+    dump_dependency_graph,
+    dump_op_list,
+    read_op_list,
+)
 from ptmobile.oplists.names import SCALAR_TYPES
 from ptmobile.plan import Plan, make_plan
 
@@ -60,6 +69,19 @@ def test_a_merge_holds_all_that_each_part_does(parts):
         for tag in {tag for _, definition in part.definitions for tag in definition.tags}:
             kept = set(merged.dtypes.get(tag, SCALAR_TYPES))
             assert set(part.dtypes.get(tag, SCALAR_TYPES)) <= kept, tag
+
+
+@SEEDED
+@given(st.lists(needs(), min_size=4, max_size=12))
+def test_a_summary_selects_the_same(parts):
+    kept = list(summary(parts))
+    assert list(summary(kept + parts)) == kept
+    assert selection_list(selected(*kept)) == selection_list(selected(*parts))
+
+
+def test_a_summary_does_not_grow_with_the_number_of_models():
+    models = [uses(*OPERATORS[: n % 3 + 1], source=str(n)) for n in range(100)]
+    assert [need.source for need in summary(models)] == ["0", "1", "2"]
 
 
 def listed(**entries):
@@ -135,6 +157,23 @@ def test_steps_give_the_same_bytes_under_any_hash_seed_and_import_no_torch(tmp_p
         results.append({file.name: file.read_bytes() for file in folder.iterdir()})
     assert len(results[0]) == 5
     assert results[0] == results[1]
+
+
+def test_reading_a_model_leaves_the_code_graph_unread(tmp_path):
+    shutil.copy(INDEX.folder / "operators.json", tmp_path)
+    info = read_model(FIXTURES / "methods.ptl")
+    assert collect.model_need(load_index(tmp_path), info, "methods.ptl") == model("methods.ptl")
+
+
+def test_the_select_step_follows_a_graph_from_another_need(tmp_path):
+    (tmp_path / "n.json").write_text(dump_needs([uses("aten::cos")]))
+    graph = {"aten::cos": ["aten::erfc"], "aten::sin": ["aten::lgamma"]}
+    (tmp_path / "g").write_text(dump_dependency_graph(graph))
+    command = "select --needs n.json --graph g edges.yaml --selection=s.yaml --plan=p.json"
+    assert step(tmp_path, *command.split()).stderr == ""
+    operators = read_op_list(tmp_path / "s.yaml").operators
+    assert operators["aten::erfc"].debug_info == ("the edges of aten::cos in edges.yaml",)
+    assert "aten::lgamma" not in operators
 
 
 ODD_TEXT = 'x");\n#error odd ??/ \\'

@@ -32,6 +32,16 @@ def test_all_dtypes_narrows_operators_alone():
     assert selection.dtypes == {}
 
 
+def test_all_dtypes_widens_only_what_its_own_models_reach():
+    mine = traced(uses(LINEAR), LINEAR_2D, all_dtypes=True)
+    ran = trace([LINEAR, "aten::hardswish"], hardswish_cpu=["Float"])
+    theirs = traced(uses(LINEAR, "aten::hardswish"), ran, LINEAR_2D)
+    assert selected(theirs).dtypes["addmm_impl_cpu_"] == {"Float"}
+    merged = selected(mine, theirs)
+    assert "addmm_impl_cpu_" not in merged.dtypes
+    assert merged.dtypes["hardswish_cpu"] == {"Float"}
+
+
 def test_a_root_that_never_ran_keeps_everything_and_is_reported():
     selection = selected(traced(uses(ADD, LINEAR, "aten::cos"), trace([ADD, "aten::cos"])))
     assert selection.never_ran == {"model.ptl": [LINEAR]}

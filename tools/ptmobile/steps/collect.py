@@ -15,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--name", required=True, help="what messages call the registry")
     parser.add_argument("--models", type=Path, nargs="+", default=[], help="outputs of `read`")
     parser.add_argument("--op", action="append", default=[])
+    parser.add_argument("--custom-name", action="append", default=[])
     parser.add_argument("--op-list", action="append", nargs=2, default=[], help="FILE NAME")
     parser.add_argument("--trace", action="append", nargs="+", default=[], help="FILE NAME [MODEL]")
     parser.add_argument("--all-dtypes", action="store_true")
@@ -33,4 +34,7 @@ def run(options: Namespace) -> None:
         needs.append(collect.list_need(index, read_op_list(Path(file), name), name))
     if options.op:
         needs.append(collect.names_need(index, options.op, f"the ops of {options.name}"))
+    if options.custom_name:
+        source = f"the custom_names of {options.name}"
+        needs.append(collect.custom_names_need(index, options.custom_name, source))
     options.out.write_text(dump_needs(needs), encoding="utf-8")

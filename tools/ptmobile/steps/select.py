@@ -7,16 +7,18 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ptmobile import checks
+from ptmobile.extra_edges import add_edges
 from ptmobile.index import load_index
 from ptmobile.manifest import selection_list
 from ptmobile.needs import load_needs
-from ptmobile.oplists import dump_op_list
+from ptmobile.oplists import dump_op_list, read_dependency_graph
 from ptmobile.plan import make_plan
 from ptmobile.selection import Settings, select
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--needs", type=Path, nargs="+", default=[])
+    parser.add_argument("--graph", action="append", nargs=2, default=[], help="FILE NAME")
     parser.add_argument("--dispatch", choices=("dynamic", "static"), default="dynamic")
     parser.add_argument("--no-xnnpack", dest="xnnpack", action="store_false")
     parser.add_argument("--no-qnnpack", dest="qnnpack", action="store_false")
@@ -29,6 +31,8 @@ def run(options: Namespace) -> None:
     index = load_index()
     settings = Settings(options.dispatch, options.xnnpack, options.qnnpack)
     needs = [need for path in options.needs for need in load_needs(path)]
+    graphs = {name: read_dependency_graph(Path(file), name) for file, name in options.graph}
+    needs = add_edges(index, needs, graphs, settings)
     checks.check_needs(index, needs, settings, options.final)
     selection = select(index, needs, settings)
     for line in checks.notes(selection) if options.final else ():
