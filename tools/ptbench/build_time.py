@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bootstrap import cache, pins
+from bootstrap import cache
 from ptbench.bazel import Bazel
+from ptbench.module import create_module, timed_build
 from ptbench.results import Results
 from ptmobile.errors import InputError
-
-_TEMPLATE = pins.PROJECT / "benchmark/workspace"
 
 # Each file of the module: the target of this project that makes it, and that target's output.
 _MODELS = {
@@ -54,21 +51,6 @@ def measure(project: Bazel, results: Results, work: Path) -> None:
         )
 
 
-def create_module(scratch: Path) -> Bazel:
-    """Makes a module that depends on this project, with all its build state under `scratch`."""
-    module = scratch / "module"
-    module.mkdir()
-    shutil.copyfile(_TEMPLATE / "root.BUILD", module / "BUILD.bazel")
-    shutil.copyfile(_TEMPLATE / "root.MODULE.bazel", module / "MODULE.bazel")
-    shutil.copyfile(pins.PROJECT / "rules/configs.bazelrc", module / ".bazelrc")
-    (module / "WORKSPACE.bzlmod").touch()
-    with (module / ".bazelrc").open("a") as options:
-        options.write(f"common '--override_module=rules_pytorch_mobile={pins.PROJECT}'\n")
-        options.write(f"build '--disk_cache={scratch / 'disk'}'\n")
-        options.write("build --incompatible_strict_action_env\n")
-    return Bazel(module, (f"--output_base={scratch / 'output'}",))
-
-
 def steps(module: Path) -> Iterator[tuple[str, list[str]]]:
     """Makes each step's edit, then gives its name and what to build."""
     yield "untraced", ["//:untraced"]
@@ -90,28 +72,8 @@ def _add_operator(module: Path, variable: str) -> None:
 
 def _time(bazel: Bazel, scratch: Path, labels: list[str]) -> dict[str, float]:
     profile = scratch / "profile.json"
-    cpu_before, start = _server_cpu_seconds(scratch / "output"), time.monotonic()
-    bazel.run("build", f"--profile={profile}", "--noslim_profile", *labels)
-    return {
-        "seconds": time.monotonic() - start,
-        "cpu_seconds": _server_cpu_seconds(scratch / "output") - cpu_before,
-        "compiles": count_compiles(json.loads(profile.read_bytes())["traceEvents"]),
-    }
-
-
-def _server_cpu_seconds(output_base: Path) -> float:
-    """What Bazel's server and its finished actions have used. They are not our children."""
-    try:
-        pid = int((output_base / "server/server.pid.txt").read_text())
-        return cpu_seconds(Path(f"/proc/{pid}/stat").read_text())
-    except FileNotFoundError:
-        return 0
-
-
-def cpu_seconds(stat: str) -> float:
-    """The sum of utime, stime, cutime and cstime in a line of /proc/<pid>/stat."""
-    after_name = stat.rpartition(")")[2].split()
-    return sum(int(ticks) for ticks in after_name[11:15]) / os.sysconf("SC_CLK_TCK")
+    times = timed_build(bazel, scratch, f"--profile={profile}", "--noslim_profile", *labels)
+    return times | {"compiles": count_compiles(json.loads(profile.read_bytes())["traceEvents"])}
 
 
 def count_compiles(events: Iterable[Mapping[str, Any]]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bootstrap import cache, pins
-from ptbench import baseline, build_time, configs, machine, report, size, speed, tables
+from ptbench import baseline, build_time, configs, machine, report, scale, size, speed, tables
 from ptbench.bazel import Bazel
 from ptbench.results import Results
 from ptbench.subjects import BASELINES, CONFIGS, MODELS, TITLES
@@ -17,9 +17,11 @@ from ptmobile.errors import InputError
 _SECTIONS = {
     "baseline": ["baseline"],
     "size": ["size"],
+    "libraries": ["libraries"],
     "speed": ["speed", "weights"],
     "configs": ["configs"],
     "build": ["cold", "build"],
+    "scale": ["scale"],
     "report": list(tables.BLOCKS),
 }
 
@@ -38,7 +40,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--work", type=Path, metavar="DIR", help="keeps the results (default: in the user cache)")
     add("--baseline-dir", type=Path, metavar="DIR", help="keeps PyTorch's own builds")
     add("--models", type=_models, default=list(TITLES), metavar="A,B", help=", ".join(TITLES))
-    add("--rounds", type=int, default=7, metavar="N", help="processes for each median (default: 7)")
+    add("--rounds", type=int, default=21, metavar="N", help="processes for a median (default: 21)")
     add("--output-base", type=Path, metavar="DIR", help="for Bazel, if not the workspace's own")
     options = parser.parse_intermixed_args(arguments)
 
@@ -90,9 +92,11 @@ def _run(options: argparse.Namespace) -> None:
     actions: dict[str, Callable[[], None]] = {
         "baseline": lambda: baseline.measure(bazel, results, options.variants, folder),
         "size": lambda: size.measure(bazel, results, models),
+        "libraries": lambda: size.measure_libraries(bazel, results),
         "speed": lambda: speed.measure(bazel, results, models, folder, rounds),
         "configs": lambda: configs.measure(bazel, results, configured, work, rounds),
         "build": lambda: build_time.measure(bazel, results, work),
+        "scale": lambda: scale.measure(bazel, results, work),
         "report": lambda: report.write(results, pins.PROJECT / "docs"),
     }
     nothing_to_do = {"speed": not models, "configs": not configured}

@@ -12,12 +12,13 @@ from ptmobile.errors import InputError
 class Results:
     """Numbers under keys such as `size/transformer/traced/stripped`, and the machine's name."""
 
-    def __init__(self, path: Path, machine: str) -> None:
+    def __init__(self, path: Path | None = None, machine: str = "") -> None:
+        """With no path, the results start empty and are not saved."""
         self._path = path
         self._machine = machine
         self._figures: dict[str, float] = {}
         self.machines: list[str] = []
-        if not path.exists():
+        if path is None or not path.exists():
             return
         try:
             kept = json.loads(path.read_bytes())
@@ -39,6 +40,8 @@ class Results:
         self._figures |= {prefix + key: value for key, value in figures.items()}
         if self._machine not in self.machines:
             self.machines.append(self._machine)
+        if self._path is None:
+            return
         kept = {"figures": self._figures, "machines": self.machines}
         partial = self._path.with_suffix(".partial")
         partial.write_text(json.dumps(kept, indent=2, sort_keys=True) + "\n")

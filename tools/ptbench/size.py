@@ -1,4 +1,4 @@
-"""The `size` section: each model's library, stripped and compressed."""
+"""The `size` and `libraries` sections: libraries, stripped and compressed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptbench.bazel import Bazel
 from ptbench.results import Results
-from ptbench.subjects import SELECTIONS
+from ptbench.subjects import LIBRARIES, SELECTIONS
 
 
 def sizes(stripped: Path) -> dict[str, float]:
@@ -25,3 +25,11 @@ def measure(bazel: Bazel, results: Results, models: Sequence[str]) -> None:
             name = f"{model}_{selection}"
             library = bazel.build([f"//benchmark:{name}"]) / f"benchmark/lib{name}.so"
             results.replace(f"size/{model}/{selection}", sizes(library))
+
+
+def measure_libraries(bazel: Bazel, results: Results) -> None:
+    """Builds and weighs each of the other libraries."""
+    for label in LIBRARIES:
+        package, _, name = label.removeprefix("//").partition(":")
+        library = bazel.build([label]) / package / f"lib{name}.so"
+        results.replace(f"libraries/{label}", sizes(library))

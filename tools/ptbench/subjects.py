@@ -27,6 +27,15 @@ CONFIGS = {
 }
 TITLES = MODELS | {"mobilenet_v2_plain": "MobileNetV2, not prepacked"}
 
+# Libraries that the `libraries` section weighs: each one's label, and its title.
+LIBRARIES = {
+    "//tests/teams:runtime": "Five teams' models, four of them traced",
+}
+
+# The numbers of models in the generated repositories.
+SCALES = (200, 2000)
+MODELS_IN_A_PACKAGE = 4
+
 BUILD_STEPS = {
     "untraced": "Cold build, untraced",
     "traced": "Then the trace and the traced library",

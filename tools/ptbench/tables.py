@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ptbench import units
 from ptbench.results import Results
-from ptbench.subjects import BUILD_STEPS, CONFIGS, MODELS, SELECTIONS, TITLES, TRACED_MODEL
+from ptbench.subjects import (
+    BUILD_STEPS,
+    CONFIGS,
+    LIBRARIES,
+    MODELS,
+    MODELS_IN_A_PACKAGE,
+    SCALES,
+    SELECTIONS,
+    TITLES,
+    TRACED_MODEL,
+)
 
 _BASELINE_TITLES = {"standard": "all operators", "traced": "traced"}
 _SPEED_ROWS = (
@@ -16,15 +26,21 @@ _SPEED_ROWS = (
     ("Peak memory", "1/peak_rss_kb", units.memory),
 )
 
+_SCALE_ROWS = (
+    ("Analysis, wall time", "analysis/seconds", units.duration),
+    ("Analysis, CPU time", "analysis/cpu_seconds", units.duration),
+    ("Code generation, wall time", "codegen/seconds", units.duration),
+    ("Code generation, CPU time", "codegen/cpu_seconds", units.duration),
+    ("Reads", "codegen/reads", units.count),
+    ("New weights for one model, wall time", "new_weights/seconds", units.duration),
+    ("New weights for one model, actions run", "new_weights/actions", units.count),
+)
+
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
     """A table whose columns, after the first `labels`, are aligned right."""
     rule = ["---" if column < labels else "---:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
-
-
-def _machine(results: Results) -> str:
-    return f"Measured on: {'; '.join(results.machines) or units.NOT_RUN}."
 
 
 def _sizes(results: Results, key: str) -> list[str]:
@@ -38,6 +54,11 @@ def _size(results: Results) -> str:
         for selection, selection_title in SELECTIONS.items()
     ]
     return markdown(["Model", "Selection", "Stripped", "Compressed"], rows, labels=2)
+
+
+def _libraries(results: Results) -> str:
+    rows = [[title, *_sizes(results, f"libraries/{label}")] for label, title in LIBRARIES.items()]
+    return markdown(["Library", "Stripped", "Compressed"], rows)
 
 
 def _baseline(results: Results) -> str:
@@ -123,14 +144,24 @@ def _cold(results: Results) -> str:
     return markdown(["MobileNetV2", "Ours", "PyTorch's", "Times faster"], rows)
 
 
+def _scale(results: Results) -> str:
+    rows = []
+    for title, key, unit in _SCALE_ROWS:
+        small, large = (results.get(f"scale/{count}/{key}") for count in SCALES)
+        rows.append([title, unit(small), unit(large), units.ratio(large, small)])
+    sizes = (f"{count:,} models, {count // MODELS_IN_A_PACKAGE} packages" for count in SCALES)
+    return markdown(["Figure", *sizes, "Ratio"], rows)
+
+
 # By the name of the marker that each follows.
 BLOCKS: dict[str, Callable[[Results], str]] = {
-    "machine": _machine,
     "baseline": _baseline,
     "size": _size,
+    "libraries": _libraries,
     "speed": _speed,
     "weights": _weights,
     "configs": _configs,
     "cold": _cold,
     "build": _build,
+    "scale": _scale,
 }

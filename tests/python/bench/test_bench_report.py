@@ -26,7 +26,7 @@ def test_a_group_is_replaced_whole_and_others_stay(results, tmp_path):
     kept = Results(tmp_path / "results.json", "a reader")
     assert [kept.get(f"speed/{key}") for key in ("net/ours", "net_int8/ours")] == [4, 3]
     assert kept.get("speed/net/standard") is None
-    assert tables.BLOCKS["machine"](kept) == "Measured on: a laptop; a server."
+    assert kept.machines == ["a laptop", "a server"]
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"figures": {"a": "b"}, "machines": []}'])
@@ -49,7 +49,7 @@ def test_units():
     assert {units.ratio(None, 1), units.ratio(1, None), units.ratio(1, 0)} == {"not run"}
 
 
-@pytest.mark.parametrize("name", [name for name in tables.BLOCKS if name != "machine"])
+@pytest.mark.parametrize("name", tables.BLOCKS)
 def test_what_was_not_measured_is_not_run(results, name):
     _, rule, *rows = (line.split("|")[1:-1] for line in tables.BLOCKS[name](results).splitlines())
     cells = {cell for row in rows for cell, align in zip(row, rule, strict=True) if ":" in align}
@@ -98,8 +98,33 @@ def test_the_real_page_takes_every_table(results, tmp_path):
     report.write(results, tmp_path)
     page = (tmp_path / "performance.md").read_text()
     assert "| Transformer | Traced, with dtypes | 7.77 MB | 1.11 MB |" in page
-    assert all(block(results) in page for block in tables.BLOCKS.values())
     assert (tmp_path / "images/performance.svg").read_text() == chart.draw(results)
+
+
+def test_what_was_not_measured_again_stays(results, tmp_path):
+    page, image = tmp_path / "performance.md", tmp_path / "images/performance.svg"
+    names = ["machine", *tables.BLOCKS]
+    page.write_text("".join(f"<!-- benchmark:{n} --><!-- /benchmark:{n} -->\n" for n in names))
+    results.replace("size/mobilenet_v2/traced", {"stripped": 1e6})
+    report.write(results, tmp_path)
+    assert all(block(results) in page.read_text() for block in tables.BLOCKS.values())
+    before = page.read_text(), image.read_text()
+
+    later = Results(machine="a server")
+    report.write(later, tmp_path)
+    assert (page.read_text(), image.read_text()) == before
+
+    later.replace("scale/200", {"codegen/reads": 200})
+    report.write(later, tmp_path)
+    assert "| Reads | 200 |" in page.read_text()
+    assert tables.BLOCKS["size"](results) in page.read_text()
+    assert "Measured on: a laptop; a server." in page.read_text()
+    assert image.read_text() == before[1]
+
+    later.replace("size/mobilenet_v2/traced", {"stripped": 2e6})
+    report.write(later, tmp_path)
+    assert "Measured on: a server." in page.read_text()
+    assert "2.00 MB" in image.read_text()
 
 
 def test_bars_are_in_proportion_and_only_for_what_was_measured(results):
