@@ -1,0 +1,3 @@
+- name: demo::negated
+  depends:
+    - name: aten::neg
