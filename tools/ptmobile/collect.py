@@ -14,6 +14,8 @@ from ptmobile.needs import ANY, Need, Trace
 from ptmobile.oplists import OperatorEntry, OpList
 
 _NEWER = "export the model with PyTorch 2.6 or older, or rewrite it without that operator"
+# Of the operators that have an upgrader, only these had default arguments before they changed.
+_UPGRADED_WITH_DEFAULTS = re.compile(r"aten::(lin|log)space")
 _CUSTOM_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+|::\*|::\w+(\.\w+)?)", re.ASCII)
 
 
@@ -34,6 +36,7 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
         ]
         for upgrader in upgraders:
             roots.update(upgrader.operators)
+            _check_upgradable(index, name, operator, count)
         _check_model_operator(index, name, operator, count)
     return Need(
         name,
@@ -42,6 +45,18 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
         dtypes=sorted(model.dtypes),
         features=sorted(model.features),
     )
+
+
+def _check_upgradable(index: Index, name: str, operator: str, count: int | None) -> None:
+    """The loader calls an upgrader in the operator's place, and fills in no default argument."""
+    whole = index.operators[operator].arguments
+    if _UPGRADED_WITH_DEFAULTS.match(operator) and count is not None and whole and count < whole:
+        raise InputError(
+            name,
+            f"calls an old {operator} with default arguments, which the lite interpreter's "
+            "upgrader cannot fill in",
+            "save it again with PyTorch 2.6: torch.jit.load(path)._save_for_lite_interpreter(path)",
+        )
 
 
 def _check_model_operator(index: Index, name: str, operator: str, count: int | None) -> None:

@@ -55,6 +55,24 @@ def test_a_newer_argument():
     )
 
 
+@pytest.mark.parametrize(
+    ("operator", "arguments", "changed_in"),
+    [
+        ("aten::linspace", 7, 8),
+        ("aten::linspace.out", 4, 8),
+        ("aten::logspace", 8, 9),
+        ("aten::logspace.out", 5, 9),
+    ],
+)
+def test_an_upgrader_fills_in_no_default_argument(operator, arguments, changed_in):
+    old = changed_in - 1
+    for count, version in ((arguments, old), (None, old), (arguments - 1, changed_in)):
+        model("methods.ptl", operators={operator: count}, operator_version=version)
+    said = refusal(model, "methods.ptl", operators={operator: arguments - 1}, operator_version=old)
+    assert said.startswith(f"methods.ptl: calls an old {operator} with default arguments")
+    assert "save it again with PyTorch 2.6" in said
+
+
 def test_a_misspelt_operator(tmp_path):
     (tmp_path / "ops.yaml").write_text("# Ours.\n- aten::relu\n- aten::sigmiod\n")
     listed = read_op_list(tmp_path / "ops.yaml")
