@@ -15,6 +15,12 @@ import ptmobile
 from ptmobile.models import ModelInfo, read_model
 
 LISTED = json.loads(fixture("listed_by_pytorch.json"))
+LISTED_BY_OLD_RELEASES = json.loads(fixture("old/listed_by_pytorch.json"))
+OLD_CLASSES = {
+    "int8": {"quantized.Conv2dPackedParamsBase", "quantized.LinearPackedParamsBase"},
+    "prepacked": {"xnnpack.Conv2dOpContext", "xnnpack.LinearOpContext"},
+    "scripted": set(),
+}
 
 
 @pytest.mark.parametrize("name", [name for name in LISTED if not name.endswith(".pt")])
@@ -72,6 +78,17 @@ def test_old_bytecode(version, arguments):
     assert info.methods == ("count", "forward")
     assert set(info.operators) == {*LISTED["methods.ptl"], "prim::TupleIndex"}
     assert info.operators["aten::add.Tensor"] == arguments
+
+
+@pytest.mark.parametrize("name", LISTED_BY_OLD_RELEASES)
+def test_files_of_old_releases(name):
+    info = read_model(FIXTURES / "old" / name)
+    kind, _, release = name.partition("_")
+    assert list(info.operators) == LISTED_BY_OLD_RELEASES[name]
+    assert info.bytecode_version == {"1_9.ptl": 5, "1_13.ptl": 8, "1_13.ff": 9}[release]
+    assert info.methods == ("forward",)
+    assert info.classes == OLD_CLASSES[kind]
+    assert ("quantized" in info.features) == (kind == "int8")
 
 
 def test_zip_bytecode_9(tmp_path):
