@@ -18,12 +18,12 @@ _GROUPS = ("lint", "python", "bazel", "e2e")
 _DRIVE_BAZEL = ("tests/toolchains", "tests/e2e")
 _NOT_OURS = ("build", "dist")
 _STARLARK_SUFFIXES = (".BUILD", ".bazel", ".bzl", ".bzlmod")
-# The configs that --full tests under, and the tag of the tests for each.
+# The configs that --full tests under, and the tags of the tests for each.
 _OTHER_CONFIGS = (
     ("static_dispatch", "static"),
     ("no_xnnpack", "no_xnnpack"),
     ("no_qnnpack", "no_qnnpack"),
-    ("linux_arm64", "arm"),
+    ("linux_arm64", "arm,arm64"),
     ("linux_armv7", "arm"),
     ("linux_armv7 no_xnnpack", "armv7_no_xnnpack"),
 )

@@ -1,0 +1,1 @@
+int own_export(void) { return 42; }
