@@ -1,41 +1,46 @@
-"""The example's pretrained weights: from the model hub, or from a file that the user names."""
+"""Files of a pretrained model, from the model hub."""
 
 visibility("private")
 
-_FILE_SETTING = "PT_APP_WEIGHTS"
 _HUB = "https://huggingface.co"
-_MODEL = "timm/mobilenetv2_100.ra_in1k"
-_REVISION = "ef6d3f2abb93e4818ee74e184112cca37d36d33e"
-_SHA256 = "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e"
-_FILE = "model.safetensors"
 
-def _link(repository_ctx, name):
+def _link(repository_ctx, file, name):
     path = repository_ctx.workspace_root.get_child(name)
     if not path.exists or path.is_dir:
         fail((
             "{} names {}, which is not a file.\n  Fix: give a .safetensors file, by an absolute " +
             "path or by one from the workspace's root."
-        ).format(_FILE_SETTING, path))
-    repository_ctx.symlink(path, _FILE)
+        ).format(repository_ctx.attr.setting, path))
+    repository_ctx.symlink(path, file)
 
-def _download(repository_ctx):
+def _download(repository_ctx, file, sha256):
+    attr = repository_ctx.attr
     hub = (repository_ctx.getenv("HF_ENDPOINT") or _HUB).rstrip("/")
-    url = "{}/{}/resolve/{}/{}".format(hub, _MODEL, _REVISION, _FILE)
-    if not repository_ctx.download(url, _FILE, sha256 = _SHA256, allow_fail = True).success:
+    url = "{}/{}/resolve/{}/{}".format(hub, attr.model, attr.revision, file)
+    if not repository_ctx.download(url, file, sha256 = sha256, allow_fail = True).success:
+        option = "--repo_env={}=FILE".format(attr.setting) if attr.setting else "--distdir=FOLDER"
         fail((
             "Cannot download {} with sha256 {}.\n  Fix: set HF_ENDPOINT to a mirror of the hub, " +
-            "or pass --repo_env={}=FILE with a copy."
-        ).format(url, _SHA256, _FILE_SETTING))
+            "or pass {} with a copy."
+        ).format(url, sha256, option))
 
-def _mobilenet_weights_impl(repository_ctx):
-    chosen = repository_ctx.getenv(_FILE_SETTING)
-    if chosen:
-        _link(repository_ctx, chosen)
-    else:
-        _download(repository_ctx)
-    repository_ctx.file("BUILD.bazel", "exports_files({})\n".format([_FILE]), executable = False)
+def _hub_model_impl(repository_ctx):
+    attr = repository_ctx.attr
+    chosen = attr.setting and repository_ctx.getenv(attr.setting)
+    for file, sha256 in attr.files.items():
+        if chosen:
+            _link(repository_ctx, file, chosen)
+        else:
+            _download(repository_ctx, file, sha256)
+    repository_ctx.file("BUILD.bazel", "exports_files({})\n".format(attr.files.keys()), executable = False)
 
-mobilenet_weights = repository_rule(
-    implementation = _mobilenet_weights_impl,
-    doc = "Holds MobileNetV2's weights as `model.safetensors`.",
+hub_model = repository_rule(
+    implementation = _hub_model_impl,
+    attrs = {
+        "files": attr.string_dict(doc = "The name and the sha256 of each file.", mandatory = True),
+        "model": attr.string(doc = "Its name on the hub.", mandatory = True),
+        "revision": attr.string(doc = "A commit.", mandatory = True),
+        "setting": attr.string(doc = "An environment variable that can name a file to use in place of the only one."),
+    },
+    doc = "Holds a model's files, each under its own name.",
 )

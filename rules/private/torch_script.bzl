@@ -11,16 +11,18 @@ def _torch_script_impl(ctx):
     for arg in ctx.attr.args:
         expanded = ctx.expand_location(arg, ctx.attr.srcs)
         args.add(ctx.expand_make_variables("args", expanded, {"RULEDIR": folder}))
+    folders = [ctx.actions.declare_directory(name) for name in ctx.attr.out_folders]
     run_python(
         ctx,
         toolchain = TORCH_TOOLCHAIN,
         main = ctx.file.main,
         arguments = [args],
         inputs = depset(ctx.files.srcs),
-        outputs = ctx.outputs.outs,
+        outputs = ctx.outputs.outs + folders,
         mnemonic = "PtTorchScript",
         progress_message = "Exporting %{label} with PyTorch",
     )
+    return [OutputGroupInfo(folders = depset(folders))]
 
 torch_script = rule(
     implementation = _torch_script_impl,
@@ -29,6 +31,7 @@ torch_script = rule(
             doc = "Its arguments, with `$(execpath)` and `$(RULEDIR)` expanded as in a genrule.",
         ),
         "main": attr.label(doc = "The script.", allow_single_file = [".py"], mandatory = True),
+        "out_folders": attr.string_list(doc = "Folders that it fills. They are the output group `folders`."),
         "outs": attr.output_list(doc = "The files that it writes.", allow_empty = False),
         "srcs": attr.label_list(doc = "The files that it imports or reads.", allow_files = True),
     },

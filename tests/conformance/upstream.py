@@ -21,13 +21,15 @@ class ModelTest:
         torch.set_num_threads(1)
         torch.backends.quantized.engine = SAVING_ENGINE
         script = runpy.run_path(str(generator))
-        self.classes = {name: type(module) for name, module in script["all_modules"].items()}
+        self._classes = {name: type(module) for name, module in script["all_modules"].items()}
         self._traced = script["models_need_trace"]
 
-    def eager(self, name):
+    def eager(self, name, engine=SAVING_ENGINE):
         """A new module, with the same weights each time."""
+        torch.backends.quantized.engine = engine
         torch.manual_seed(0)
-        module = self.classes[name]()
+        with _defined_quantized_weights():
+            module = self._classes[name]()
         if isinstance(module, torch.nn.Module):
             return module
         with _random_weights("mobilenet_v2"), _random_weights("resnet18"):
@@ -60,3 +62,17 @@ def _random_weights(network):
 
     with mock.patch.object(torchvision.models, network, untrained):
         yield
+
+
+def _defined_quantized_weights():
+    """A quantized layer that was not converted from a float one has uninitialised weights."""
+
+    def per_tensor(size, *, scale, zero_point, dtype, **_):
+        return torch.quantize_per_tensor(torch.randn(size), scale, zero_point, dtype)
+
+    def per_channel(size, *, scales, zero_points, axis, dtype, **_):
+        return torch.quantize_per_channel(torch.rand(size) * 100, scales, zero_points, axis, dtype)
+
+    return mock.patch.multiple(
+        torch, _empty_affine_quantized=per_tensor, _empty_per_channel_affine_quantized=per_channel
+    )
