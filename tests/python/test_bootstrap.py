@@ -220,6 +220,10 @@ def test_one_folder_of_a_debian_package_is_unpacked(mirror, monkeypatch, tmp_pat
             member = tarfile.TarInfo(name)
             member.size = len(CONTENT)
             archive.addfile(member, io.BytesIO(CONTENT))
+        for name, to in (("near", "BUILD"), ("far", "../../more/README")):
+            member = tarfile.TarInfo(f"./usr/share/m/sub/{name}")
+            member.type, member.linkname = tarfile.SYMTYPE, to
+            archive.addfile(member)
     members = {"debian-binary": b"2.0\n", "control.tar.xz": b"odd", "data.tar.xz": data.getvalue()}
     package = b"!<arch>\n" + b"".join(
         f"{name:<48}{len(body):<10}`\n".encode() + body + b"\n" * (len(body) % 2)
@@ -233,6 +237,9 @@ def test_one_folder_of_a_debian_package_is_unpacked(mirror, monkeypatch, tmp_pat
     assert {f: f.read_bytes() for f in target.rglob("*") if f.is_file()} == {
         target / "sub/BUILD": CONTENT
     }
+    debian.install(pin, target, links=True)
+    assert sorted(os.listdir(target / "sub")) == ["BUILD", "near"]
+    assert (target / "sub/near").read_bytes() == CONTENT
 
 
 def test_the_key_store_holds_each_certificate(tmp_path, monkeypatch):

@@ -27,18 +27,34 @@ def run(arguments: Sequence[str]) -> NoReturn:
 
 def command() -> list[str]:
     """Bazel and its startup options. Options that follow these take precedence."""
-    prefix = _install_bazel()
-    lines = _bazelrc(_install_modules())
+    lines = _bazelrc()
 
     def fill(folder: Path) -> None:
         (folder / "bazelrc").write_text("".join(f"{line}\n" for line in lines))
 
+    return [*plain(), f"--bazelrc={cache.install_once('bazelrc', lines, fill) / 'bazelrc'}"]
+
+
+def plain(pin: str = "bazel") -> list[str]:
+    """A Bazel of third_party/conda.json, with only the startup options that it needs to run."""
+    prefix = _install_bazel(pin)
+    store = truststore.install()
     return [
         # The package's `bazel` is a shell wrapper that splits its arguments at spaces.
         str(prefix / "bin/bazel-real"),
         f"--install_base={_install_base(prefix)}",
         f"--server_javabase={prefix / 'lib/jvm'}",
-        f"--bazelrc={cache.install_once('bazelrc', lines, fill) / 'bazelrc'}",
+        *([f"--host_jvm_args=-Djavax.net.ssl.trustStore={store}"] if store else []),
+    ]
+
+
+def registry_stand_in() -> list[str]:
+    """The options with which Bazel 7 needs no module registry."""
+    modules = _install_modules()
+    return [
+        *(f"--override_module={name}={path}" for name, path in modules.items()),
+        # Under --noenable_bzlmod, Bazel itself would download this one.
+        f"--override_repository=rules_python={modules['rules_python']}",
     ]
 
 
@@ -47,8 +63,8 @@ def _install_base(prefix: Path) -> Path:
     return next((prefix / "share/bazel/install").glob("*/A-server.jar")).parent
 
 
-def _install_bazel() -> Path:
-    packages = pins.read("conda")["bazel"]["packages"]
+def _install_bazel(pin: str) -> Path:
+    packages = pins.read("conda")[pin]["packages"]
 
     def fill(prefix: Path) -> None:
         conda.install(packages, prefix)
@@ -57,7 +73,7 @@ def _install_bazel() -> Path:
         for file in _install_base(prefix).rglob("*"):
             os.utime(file, (future, future))
 
-    return cache.install_once("bazel", packages, fill)
+    return cache.install_once(pin, packages, fill)
 
 
 def _install_modules() -> dict[str, Path]:
@@ -75,20 +91,16 @@ def _install_modules() -> dict[str, Path]:
     return {name: folder / name for name in [*modules, *_EMPTY_MODULES]}
 
 
-def _bazelrc(modules: dict[str, Path]) -> list[str]:
+def _bazelrc() -> list[str]:
     root = cache.root()
     startup = [f"--output_user_root={root / 'output'}"]
-    if store := truststore.install():
-        startup.append(f"--host_jvm_args=-Djavax.net.ssl.trustStore={store}")
     # As `common` options, these give way to the `build` options of any other bazelrc.
     common = [
         f"--disk_cache={root / 'disk'}",
         f"--repository_cache={root / 'repository'}",
         "--lockfile_mode=off",
         f"--repo_env={conda.SETTING}={conda.channel()}",
-        *(f"--override_module={name}={path}" for name, path in modules.items()),
-        # Under --noenable_bzlmod, Bazel itself would download this one.
-        f"--override_repository=rules_python={modules['rules_python']}",
+        *registry_stand_in(),
     ]
     return [
         *(f"startup {shlex.quote(option)}" for option in startup),

@@ -45,18 +45,25 @@ def _apt_mirrors() -> list[str]:
     ]
 
 
-def install(pin: Mapping[str, str], target: Path) -> None:
-    """Unpacks the plain files under the pin's `folder` into `target`."""
+def install(pin: Mapping[str, str], target: Path, *, links: bool = False) -> None:
+    """Unpacks the plain files under the pin's `folder` into `target`.
+
+    With `links`, so are the symbolic links to a neighbour, by which libraries have their names.
+    """
     package = download.fetch(pin["path"], pin["sha256"], mirrors(), SETTING)
     prefix = f"./{pin['folder']}/"
     with tarfile.open(fileobj=io.BytesIO(_data_archive(package))) as archive:
         for member in archive:
-            if not (member.isfile() and member.name.startswith(prefix)):
+            is_link = links and member.issym() and "/" not in member.linkname
+            if not ((member.isfile() or is_link) and member.name.startswith(prefix)):
+                continue
+            file = target / member.name.removeprefix(prefix)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if is_link:
+                file.symlink_to(member.linkname)
                 continue
             content = archive.extractfile(member)
             assert content is not None
-            file = target / member.name.removeprefix(prefix)
-            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content.read())
             file.chmod(member.mode & 0o755)
 
