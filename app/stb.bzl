@@ -2,7 +2,8 @@
 
 load("//rules/private/repositories:mirrors.bzl", "DOWNLOADS", "download_from_debian")
 
-visibility("private")
+# WORKSPACE loads it.
+visibility("//")
 
 _PIN = {
     "folder": "libstb-0.0~git20241109.5c20573",

@@ -1,6 +1,7 @@
 """Files of a pretrained model, from the model hub."""
 
-visibility("private")
+# WORKSPACE loads it.
+visibility("//")
 
 _HUB = "https://huggingface.co"
 
