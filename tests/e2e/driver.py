@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -39,6 +40,17 @@ def bazel(command, *arguments):
     """Runs a command of tools/bazel in this checkout, and gives its CompletedProcess."""
     startup = shlex.split(os.environ.get("PT_BAZEL_STARTUP", ""))
     return call(PROJECT / "tools/bazel", *startup, command, "--color=no", *arguments, cwd=PROJECT)
+
+
+def commit_copy(folder):
+    """Commits the work tree as it stands to a repository of its own, in a new folder."""
+    ignored = shutil.ignore_patterns(".git", ".*_cache", ".venv", "__pycache__")
+    shutil.copytree(PROJECT, folder, symlinks=True, ignore=ignored)
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    settings = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    run("git", *settings, "commit", "-m", "Test", cwd=folder)
+    return folder
 
 
 def spawns(log):

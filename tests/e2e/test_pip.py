@@ -5,26 +5,14 @@ import sys
 import zipfile
 
 import pytest
-from driver import PROJECT, run
+from driver import PROJECT, commit_copy, run
 
 MODEL = PROJECT / "tests/python/models/fixtures/methods.ptl"
 
 
-@pytest.fixture
-def repository(tmp_path):
-    """The work tree as it stands, committed to a repository of its own."""
-    folder = tmp_path / "repository"
-    ignored = shutil.ignore_patterns(".git", ".*_cache", ".venv", "__pycache__")
-    shutil.copytree(PROJECT, folder, symlinks=True, ignore=ignored)
-    run("git", "init", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    settings = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
-    run("git", *settings, "commit", "-m", "Test", cwd=folder)
-    return folder
-
-
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_pt_installs(source, repository, tmp_path):
+def test_pt_installs(source, tmp_path):
+    repository = commit_copy(tmp_path / "repository")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     pip, pt = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/pt"
     if source == "wheel":

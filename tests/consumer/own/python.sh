@@ -1,0 +1,2 @@
+#!/bin/sh
+INTERPRETER="the team's own" exec python3 "$@"

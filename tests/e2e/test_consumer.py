@@ -1,0 +1,104 @@
+"""A team's repository and its remote cache, on targets that compile nothing of PyTorch."""
+
+import shutil
+
+import pytest
+from consumer import Consumer, paths_in
+from driver import PROJECT, run
+
+from bootstrap import cache
+
+SELECTION = ["//:model_ops", "--output_groups=selection"]
+
+
+def cached(nginx):
+    return [*SELECTION, "--config=remote_cache", f"--remote_cache={nginx.url}/cache"]
+
+
+@pytest.fixture(scope="module")
+def first(published, tmp_path_factory):
+    """It depends on the release archive, and keeps its own toolchains."""
+    with Consumer(tmp_path_factory.mktemp("first"), published.by_archive()) as consumer:
+        yield consumer
+
+
+@pytest.fixture(scope="module")
+def own_programs(first, nginx):
+    """What the team's own programs print, and what was fetched by then, with empty mirrors."""
+    options = [
+        f"--repo_env={x}={nginx.url}/mirror" for x in ("PT_CONDA_CHANNEL", "PT_DEBIAN_MIRROR")
+    ]
+    options.append("--repository_cache=")
+    assert "//:model_lib" in first.run("query", "//...", *options).split()
+    printed = {x: first.run("run", f"//own:{x}", *options) for x in ("compiler", "interpreter")}
+    return printed, first.fetched()
+
+
+@pytest.fixture(scope="module")
+def filled(first, own_programs, nginx):
+    """The number of actions that filled the cache, and their result."""
+    runners = first.build(*cached(nginx))
+    assert "remote cache hit" not in runners
+    return sum(runners.values()), first.read("model_ops.yaml")
+
+
+def test_a_team_keeps_its_own_toolchains(own_programs):
+    printed, _ = own_programs
+
+    assert run("gcc", "-dumpfullversion").strip() in printed["compiler"]
+    assert printed["interpreter"] == "the team's own\n"
+
+
+def test_nothing_downloads_until_a_target_needs_it(own_programs, nginx):
+    _, fetched = own_programs
+
+    assert fetched == set()
+    assert "/mirror" not in nginx.requests()
+
+
+def test_a_registry_downloads_only_python_and_the_source(first, filled):
+    assert b"aten::mul.Tensor" in filled[1]
+    assert first.fetched() == {"pt_python", "pt_pytorch"}
+
+
+def test_no_path_enters_the_cache(filled, nginx, tmp_path_factory):
+    """The cache holds each action's command and environment, as well as its outputs."""
+    blobs = list((nginx.files / "cache/cas").iterdir())
+
+    assert any(b"PYTHONHASHSEED" in blob.read_bytes() for blob in blobs)
+    assert not list(paths_in(blobs, [tmp_path_factory.getbasetemp(), PROJECT, cache.root()]))
+
+
+def test_a_checkout_that_depends_by_git_hits_every_action(published, filled, nginx, tmp_path):
+    with Consumer(tmp_path, published.by_git()) as second:
+        assert second.build(*cached(nginx)) == {"remote cache hit": filled[0]}
+        assert second.read("model_ops.yaml") == filled[1]
+
+
+def test_the_build_succeeds_with_the_cache_down(first, filled, nginx):
+    first.run("clean")
+    with nginx.down():
+        assert "remote cache hit" not in first.build(*cached(nginx))
+    assert first.read("model_ops.yaml") == filled[1]
+
+
+@pytest.mark.parametrize("evicted", ["one output", "every output", "every result"])
+def test_the_build_succeeds_after_an_eviction(first, filled, nginx, evicted):
+    first.run("clean")
+    if evicted == "one output":
+        (blob,) = [x for x in nginx.files.glob("cache/cas/*") if x.read_bytes() == filled[1]]
+        blob.unlink()
+    else:
+        shutil.rmtree(nginx.files / "cache" / ("cas" if evicted == "every output" else "ac"))
+    hits = first.build(*cached(nginx)).get("remote cache hit", 0)
+
+    assert hits < filled[0]
+    assert first.read("model_ops.yaml") == filled[1]
+
+
+@pytest.mark.full
+def test_a_workspace_file_downloads_nothing_of_pytorch_to_load(published, tmp_path):
+    with Consumer(tmp_path, published.by_workspace()) as consumer:
+        assert "//:model_lib" in consumer.run("query", "//...").split()
+        consumer.run("build", "--nobuild", "//own:compiler")
+        assert consumer.fetched() == set()
