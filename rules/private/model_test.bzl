@@ -1,13 +1,27 @@
 """pt_model_test: runs a model on the very runtime that ships."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary")
 load(":cases.bzl", "case_arguments")
 load(":helpers.bzl", "helper_attrs")
 load(":launcher.bzl", "launch")
+load(":providers.bzl", "PtArchiveInfo")
 
 visibility("//rules/...")
 
 _EMULATOR = Label("//toolchains:emulator_type")
+
+def _linkable_impl(ctx):
+    library = ctx.attr.library
+    return [
+        DefaultInfo(runfiles = library[DefaultInfo].default_runfiles),
+        library[PtArchiveInfo].cc_info if PtArchiveInfo in library else library[CcInfo],
+    ]
+
+_linkable = rule(
+    doc = "The runtime of a library or of an archive, for a program to link.",
+    implementation = _linkable_impl,
+    attrs = {"library": attr.label(mandatory = True, providers = [[CcInfo], [PtArchiveInfo]])},
+)
 
 def _model_test_impl(ctx):
     emulator = ctx.toolchains[_EMULATOR]
@@ -56,7 +70,8 @@ def pt_model_test(
 
     Args:
       name: the target's name.
-      library: a `pt_selective_library`.
+      library: a `pt_selective_library`, or a `pt_android_archive`, whose selection and custom
+        operators are then compiled for the platform of the test. That needs no NDK.
       model: a lite interpreter model.
       inputs: JSON case files with the `.npy` files that they refer to, or `.npy` files that are the
         arguments of one `forward` call. The default is the bundled inputs of every method.
@@ -74,10 +89,12 @@ def pt_model_test(
         Label("@platforms//os:android"): [Label("@platforms//:incompatible")],
         "//conditions:default": [],
     })
+    helper = helper_attrs(kwargs, testonly = True)
+    _linkable(name = name + "_runner_library", library = library, **helper)
     cc_binary(
         name = name + "_runner",
-        deps = [Label("//runtime/testing:model_test_main"), library],
-        **helper_attrs(kwargs, testonly = True)
+        deps = [Label("//runtime/testing:model_test_main"), name + "_runner_library"],
+        **helper
     )
     _model_test(
         name = name,

@@ -41,3 +41,12 @@ PtLibraryInfo = provider(
         "unstripped": "The shared library with its symbols.",
     },
 )
+
+PtArchiveInfo = provider(
+    doc = "An Android archive.",
+    fields = {
+        "cc_info": "The CcInfo of the same runtime for the target platform, if that is Linux.",
+        "libraries": "For each ABI, the shared library as it ships. Empty if there is no NDK.",
+        "link_maps": "For each ABI, the linker's map.",
+    },
+)

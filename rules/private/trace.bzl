@@ -13,7 +13,7 @@ visibility("//rules/...")
 
 # Unlike cfg = "exec", this changes nothing when the target is the host, so the tracer is then made
 # of the very objects that an untraced runtime is.
-_on_host = transition(
+on_host = transition(
     implementation = lambda settings, _: {"//command_line_option:platforms": [settings["//command_line_option:host_platform"]]},
     inputs = ["//command_line_option:host_platform"],
     outputs = ["//command_line_option:platforms"],
@@ -39,7 +39,7 @@ _trace = rule(
     attrs = TOOL_ATTRS | {
         "inputs": attr.label_list(allow_files = [".json", ".npy"]),
         "model": attr.label(allow_single_file = True, aspects = [read_aspect], mandatory = True),
-        "tracer": attr.label(cfg = _on_host, executable = True, mandatory = True),
+        "tracer": attr.label(cfg = on_host, executable = True, mandatory = True),
     },
     toolchains = [CODEGEN_TOOLCHAIN],
 )

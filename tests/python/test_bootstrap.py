@@ -286,5 +286,6 @@ def test_each_patch_is_applied_and_starts_with_its_reason():
         for name, source in pins.read("sources").items()
         for patch in source.get("patches", [])
     }
+    listed.add(folder / "pytorch_java/plain_jni.patch")  # By a repository of its own.
     assert listed == set(folder.glob("*/*.patch"))
     assert not [patch for patch in listed if patch.read_text().startswith(("---", "diff", "\n"))]

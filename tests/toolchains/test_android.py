@@ -87,3 +87,50 @@ def test_the_host_needs_no_ndk_and_names_no_absolute_path():
     compiling, linking = commands("")
     assert "--target=x86_64-linux-gnu" in compiling
     assert not [word for word in compiling + linking if word.startswith("/") or "=/" in word]
+
+
+def bazel(home, *arguments):
+    command = [PROJECT / "tools/bazel", *arguments, f"--repo_env=ANDROID_NDK_HOME={home}"]
+    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+
+
+def test_without_an_ndk_an_archive_is_one_message():
+    result = bazel("", "build", "//tests/analysis/android:archive")
+    assert result.returncode != 0
+    assert result.stderr.count("is not set") == result.stderr.count("install the Linux NDK") == 1
+
+
+def test_without_an_ndk_a_wildcard_skips_an_archive_and_its_size_test():
+    result = bazel("", "build", "//tests/analysis/android:all", "--show_result=99")
+    assert result.returncode == 0, result.stderr
+    assert "//tests/analysis/android:size_test was skipped" in result.stderr
+    assert "archive.aar" not in result.stderr
+
+
+@pytest.mark.full
+def test_an_archive_links_once_for_each_abi_at_min_sdk(ndk):
+    links = "outputs('.*archive_runtime.so', deps(//tests/analysis/android:size_test))"
+    result = bazel(ndk, "aquery", "--output=jsonproto", f"mnemonic(CppLink, {links})")
+    assert result.returncode == 0, result.stderr
+    found = {}
+    for words in (action["arguments"] for action in json.loads(result.stdout)["actions"]):
+        found[next(word for word in words if word.startswith("--target="))] = words
+    del found["--target=x86_64-linux-gnu"]  # For pt_model_test.
+    triples = ["aarch64-linux-android", "armv7a-linux-androideabi", "x86_64-linux-android"]
+    assert sorted(found) == [f"--target={triple}29" for triple in triples]
+    for words in found.values():
+        assert {"-static-libstdc++", "-Wl,-z,max-page-size=16384"} <= set(words)
+        assert [x for x in words if "-soname" in x][-1] == "-Wl,-soname=libpytorch_jni_lite.so"
+
+
+@pytest.mark.full
+def test_an_archive_holds_the_licence_of_torchvision_if_it_links_it(ndk):
+    result = bazel(ndk, "aquery", "mnemonic(PtArchive, //tests/analysis/android:archive)")
+    assert "torchvision/LICENSE" in result.stdout, result.stderr
+
+
+def test_a_size_test_fails_on_an_archive_and_names_each_abi():
+    result = bazel("", "test", "//tests/android/layout:over_budget")
+    assert result.returncode != 0
+    for abi in ["arm64-v8a", "armeabi-v7a", "x86_64"]:
+        assert f"{abi}/libpytorch_jni_lite.so: " in result.stdout

@@ -37,6 +37,18 @@ filegroup(
     ]),
 )
 
+# For what a library links statically: libc++, the unwinder, the compiler's helpers and start-up code.
+filegroup(
+    name = "notices",
+    srcs = glob(
+        [
+            "NOTICE*",
+            "sysroot/NOTICE*",
+        ],
+        allow_empty = True,
+    ),
+)
+
 android_cc_toolchain(
     name = "arm64",
     library_triple = "aarch64-linux-android",

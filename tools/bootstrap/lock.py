@@ -34,6 +34,7 @@ def _resolve_conda(entry: dict[str, Any]) -> dict[str, str]:
         package["path"]: package["sha256"]
         for package in conda.solve(entry["specs"])
         if package["name"] not in entry.get("omit", [])
+        and package["name"] in entry.get("only", [package["name"]])
     }
 
 

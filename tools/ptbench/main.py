@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bootstrap import cache, pins
-from ptbench import baseline, build_time, configs, machine, report, scale, size, speed, tables
+from ptbench import baseline, build_time, configs, java, machine, report, scale, size, speed, tables
 from ptbench.bazel import Bazel
 from ptbench.results import Results
 from ptbench.subjects import BASELINES, CONFIGS, MODELS, TITLES
@@ -19,6 +19,7 @@ _SECTIONS = {
     "size": ["size"],
     "libraries": ["libraries"],
     "speed": ["speed", "weights"],
+    "java": ["java"],
     "configs": ["configs"],
     "build": ["cold", "build"],
     "scale": ["scale"],
@@ -94,6 +95,7 @@ def _run(options: argparse.Namespace) -> None:
         "size": lambda: size.measure(bazel, results, models),
         "libraries": lambda: size.measure_libraries(bazel, results),
         "speed": lambda: speed.measure(bazel, results, models, folder, rounds),
+        "java": lambda: java.measure(bazel, results, rounds),
         "configs": lambda: configs.measure(bazel, results, configured, work, rounds),
         "build": lambda: build_time.measure(bazel, results, work),
         "scale": lambda: scale.measure(bazel, results, work),

@@ -14,6 +14,7 @@ from ptbench.subjects import (
     MODELS_IN_A_PACKAGE,
     SCALES,
     SELECTIONS,
+    THREADS,
     TITLES,
     TRACED_MODEL,
 )
@@ -144,6 +145,15 @@ def _cold(results: Results) -> str:
     return markdown(["MobileNetV2", "Ours", "PyTorch's", "Times faster"], rows)
 
 
+def _java(results: Results) -> str:
+    rows = []
+    for threads in THREADS:
+        java, cxx = (results.get(f"java/{name}/{threads}/latency_ms") for name in ("java", "cxx"))
+        times = map(units.milliseconds, (java, cxx))
+        rows.append([str(threads), *times, units.ratio(java, cxx)])
+    return markdown(["Threads", "From Java", "From C++", "Ratio"], rows)
+
+
 def _scale(results: Results) -> str:
     rows = []
     for title, key, unit in _SCALE_ROWS:
@@ -160,6 +170,7 @@ BLOCKS: dict[str, Callable[[Results], str]] = {
     "libraries": _libraries,
     "speed": _speed,
     "weights": _weights,
+    "java": _java,
     "configs": _configs,
     "cold": _cold,
     "build": _build,

@@ -24,6 +24,7 @@ class Contender:
     model: Path
     threads: int = 1
     flags: tuple[str, ...] = ()
+    first_arguments: tuple[str, ...] = ()  # a JVM's own
 
 
 def model_labels(model: str) -> list[str]:
@@ -41,7 +42,8 @@ def run_once(contender: Contender, calls: int) -> Mapping[str, float]:
     files = ["--model", str(contender.model / "model.ptl")]
     files += ["--input", str(contender.model / "x.npy")]
     counts = ["--threads", str(contender.threads), "--runs", str(calls)]
-    output = process.run([contender.executable, *files, *counts, *contender.flags], capture=True)
+    program: list[str | Path] = [contender.executable, *contender.first_arguments]
+    output = process.run([*program, *files, *counts, *contender.flags], capture=True)
     figures: dict[str, float] = json.loads(output.splitlines()[-1])
     return figures
 
@@ -66,7 +68,7 @@ def compare(
     samples: dict[str, list[float]] = {}
     for name in interleave(list(contenders), rounds):
         figures = run(contenders[name], calls)
-        # A negative figure is one that this kernel does not give.
-        for figure in (figure for figure in _FIGURES if figures[figure] >= 0):
+        # A negative figure is one that this kernel does not give. Java gives only its latency.
+        for figure in (figure for figure in _FIGURES if figures.get(figure, -1) >= 0):
             samples.setdefault(f"{name}/{figure}", []).append(figures[figure])
     return {key: statistics.median(values) for key, values in samples.items()}

@@ -21,7 +21,8 @@ _MEMBER_HEADER_BYTES = 60
 _ELF = b"\x7fELF"
 _BITCODE = b"BC\xc0\xde"
 _GCC_BYTECODE = b"\0__gnu_lto_slim\0"  # the one symbol of an ELF object that holds no machine code
-_SYMTAB, _DYNSYM = 2, 11
+_SYMTAB, _DYNAMIC, _DYNSYM = 2, 6, 11
+_NEEDED = 1
 _WEAK, _TLS, _PROTECTED = 2, 6, 3
 _ALLOCATED, _EXECUTABLE, _NO_BITS = 2, 4, 8
 
@@ -108,6 +109,17 @@ class Object:
     def local_names(self) -> Iterator[str]:
         """The names of the symbols that other files cannot refer to."""
         return (name for name, *_ in self._rows(local=True) if name)
+
+    def needed(self) -> Iterator[str]:
+        """The shared libraries that it asks the loader for."""
+        layout = struct.Struct("<qQ" if self._wide else "<iI")
+        for table in (section for section in self._sections if section.type == _DYNAMIC):
+            if table.link >= len(self._sections) or table.size % layout.size:
+                raise self._damaged()
+            names = self._bytes(self._sections[table.link].offset, self._sections[table.link].size)
+            for tag, start in layout.iter_unpack(self._bytes(table.offset, table.size)):
+                if tag == _NEEDED:
+                    yield names[start:].partition(b"\0")[0].decode(errors="replace")
 
     def strings(self) -> Iterator[str]:
         """The C strings in its data."""

@@ -13,6 +13,8 @@ load("@rules_pytorch_mobile//toolchains/private:unavailable.bzl", "unavailable_t
     unavailable_toolchain(name = cpu, message = {message}, visibility = ["//visibility:public"])
     for cpu in ["arm64", "armv7", "x86_64"]
 ]
+
+filegroup(name = "notices", visibility = ["//visibility:public"])
 """
 
 def _release(properties):
@@ -41,6 +43,9 @@ def _problem(repository_ctx, home):
         return "is {}, which has no {}/bin/clang".format(home, _PREBUILT)
     return None
 
+def _write_status(repository_ctx, message):
+    repository_ctx.file("status.bzl", "PROBLEM = {}\n".format(repr(message)), executable = False)
+
 def _android_ndk_impl(repository_ctx):
     home = repository_ctx.getenv(_SETTING)
     problem = _problem(repository_ctx, home)
@@ -52,11 +57,13 @@ def _android_ndk_impl(repository_ctx):
             "to its folder."
         ).format(setting = _SETTING, problem = problem, oldest = _OLDEST_RELEASE)
         repository_ctx.file("BUILD.bazel", _UNAVAILABLE.format(message = repr(message)))
+        _write_status(repository_ctx, message)
         return
 
     # Linked in, so that actions name the NDK by a relative path.
-    for folder in ["bin", "lib", "sysroot"]:
-        repository_ctx.symlink(repository_ctx.path(home).get_child(_PREBUILT, folder), folder)
+    for name in ["NOTICE", "bin", "lib", "sysroot"]:
+        repository_ctx.symlink(repository_ctx.path(home).get_child(_PREBUILT, name), name)
+    _write_status(repository_ctx, None)
     repository_ctx.template("BUILD.bazel", Label("//toolchains/private:android_ndk.BUILD"), executable = False)
 
 android_ndk = repository_rule(

@@ -41,6 +41,18 @@ conda_clang = repository_rule(
     doc = "Clang, lld and LLVM's binary tools, with the C++ toolchains for Linux.",
 )
 
+def _conda_jdk_impl(repository_ctx):
+    _unpack(repository_ctx)
+    for unused in ["jmods", "legal", "lib/fonts", "lib/src.zip", "man"]:
+        repository_ctx.delete("lib/jvm/" + unused)
+    repository_ctx.template("BUILD.bazel", Label("//toolchains/private:jdk.BUILD"), executable = False)
+
+conda_jdk = repository_rule(
+    implementation = _conda_jdk_impl,
+    attrs = {"pin": _PIN},
+    doc = "OpenJDK, without the libraries of its graphics and sound.",
+)
+
 def _conda_python_impl(repository_ctx):
     _unpack(repository_ctx)
     repository_ctx.report_progress("Precompiling Python modules")

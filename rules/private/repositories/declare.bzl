@@ -1,8 +1,9 @@
 """The one list of repositories, for MODULE.bazel and WORKSPACE alike."""
 
 load(":android_ndk.bzl", "android_ndk")
-load(":conda.bzl", "conda_clang", "conda_python")
+load(":conda.bzl", "conda_clang", "conda_jdk", "conda_python")
 load(":debian.bzl", "debian_packages")
+load(":pytorch_java.bzl", "pytorch_java")
 load(":source.bzl", "pinned_source")
 
 visibility("private")
@@ -26,7 +27,9 @@ def declare_repositories():
     """Declares every `pt_*` repository."""
     for source in _SOURCES:
         pinned_source(name = "pt_" + source, pin = source)
+    pytorch_java(name = "pt_pytorch_java")
     conda_clang(name = "pt_clang", pin = "clang")
+    conda_jdk(name = "pt_jdk", pin = "jdk")
     conda_python(name = "pt_python", pin = "python")
     conda_python(
         name = "pt_torch",
@@ -45,4 +48,5 @@ def declare_repositories():
         build_file = Label("//toolchains/private:qemu.BUILD"),
         only = ["usr/bin/qemu-aarch64-static", "usr/bin/qemu-arm-static"],
     )
+    debian_packages(name = "pt_junit", pin = "junit", build_file = Label("//third_party:junit.BUILD"))
     android_ndk(name = "pt_android_ndk")

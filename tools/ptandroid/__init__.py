@@ -1,0 +1,1 @@
+"""Makes the jars and the Android archive."""
