@@ -133,9 +133,10 @@ class Consumer:
         return (self.workspace / "bazel-bin" / output).read_bytes()
 
     def fetched(self):
-        """The names of this project's repositories that Bazel has fetched."""
+        """The names of this project's repositories that Bazel has downloaded."""
         folders = [x.name for x in (self.output / "external").iterdir() if x.is_dir()]
-        return {name for folder in folders for name in re.findall(r"pt_\w+$", folder)}
+        names = {name for folder in folders for name in re.findall(r"pt_\w+$", folder)}
+        return names - {"pt_android_ndk"}  # It only looks at ANDROID_NDK_HOME.
 
     def check_model(self, *options):
         """Runs the model in its test and in the app, against eager PyTorch's output."""
