@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/record_function.h>
+#include <c10/core/GradMode.h>
 
 #include <condition_variable>
 #include <cstdint>
@@ -72,8 +73,10 @@ thread_local int guards_on_this_thread = 0;
 
 }  // namespace
 
-CallGuard::CallGuard(bool keep_original_weights)
-    : record_function_was_enabled_(at::isRecordFunctionEnabled()) {
+CallGuard::CallGuard(Mode mode, bool keep_original_weights)
+    : inference_mode_(mode == Mode::kInference),
+      record_function_was_enabled_(at::isRecordFunctionEnabled()) {
+  c10::GradMode::set_enabled(mode == Mode::kTraining);  // inference_mode_ restores it.
   if (guards_on_this_thread == 0) Gate::Get().Enter(!keep_original_weights);
   ++guards_on_this_thread;
 }

@@ -5,13 +5,15 @@
 
 namespace ptmobile::internal {
 
-// While it lives, this thread is in inference mode, the thread pool is not replaced, and
+enum class Mode { kInference, kTraining, kTrainingWithoutGraph };
+
+// While it lives, this thread is in the given mode, the thread pool is not replaced, and
 // PyTorch's process-wide choice of whether to free weights after prepacking is the one given.
 // Guards that agree on that choice overlap, and others take turns. A guard inside another on the
 // same thread keeps the outer one's choice.
 class CallGuard {
  public:
-  explicit CallGuard(bool keep_original_weights);
+  CallGuard(Mode mode, bool keep_original_weights);
   CallGuard(const CallGuard&) = delete;
   CallGuard& operator=(const CallGuard&) = delete;
   ~CallGuard();

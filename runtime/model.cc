@@ -5,6 +5,7 @@
 #include <torch/csrc/jit/mobile/flatbuffer_loader.h>
 #include <torch/csrc/jit/mobile/import.h>
 
+#include <atomic>
 #include <mutex>
 #include <new>
 #include <string_view>
@@ -15,6 +16,7 @@
 #endif
 
 #include "runtime/call_guard.h"
+#include "runtime/extensions.h"
 #include "runtime/hooks.h"
 #include "runtime/model_bytes.h"
 #include "runtime/model_manifest.h"
@@ -24,7 +26,9 @@ namespace ptmobile {
 namespace {
 
 namespace mobile = torch::jit::mobile;
+using internal::Mode;
 using internal::ModelBytes;
+using torch::jit::Function;
 
 constexpr char kInMemory[] = "model in memory";
 constexpr int kMaxThreads = 1024;
@@ -130,6 +134,24 @@ void ShareBuffer(const c10::IValue& value, const std::shared_ptr<char>& buffer, 
   }
 }
 
+template <typename Names>
+void RefuseIfMissing(const Names& missing) {
+  if (missing.empty()) return;
+  throw std::runtime_error(
+      "this runtime lacks operators or classes that the model needs: " + Join(missing) +
+      ". Add the model to `models` of the runtime's pt_op_registry, and build it again.");
+}
+
+std::vector<std::string> Missing(const ModelBytes& bytes) {
+  const internal::Manifest manifest = internal::ReadManifest(bytes, {});
+  const std::vector<std::string> missing = internal::FindMissing(manifest);
+  if (!manifest.is_script || !missing.empty()) return missing;
+  const internal::CallGuard guard(Mode::kInference, /*keep_original_weights=*/false);
+  std::set<std::string> overloads;
+  internal::jit->Load(bytes, overloads);
+  return {overloads.begin(), overloads.end()};
+}
+
 }  // namespace
 
 Error::~Error() = default;
@@ -137,29 +159,39 @@ Error::~Error() = default;
 class Model::Impl {
  public:
   Impl(std::string name, const ModelBytes& bytes, const LoadOptions& options)
-      : name_(std::move(name)), keep_original_weights_(options.keep_original_weights) {
+      : name_(std::move(name)),
+        keep_original_weights_(options.keep_original_weights),
+        mode_(options.training ? Mode::kTraining : Mode::kInference) {
+    if (options.training && internal::trainer == nullptr) {
+      throw std::runtime_error(
+          "this runtime is for inference only. Set training = True on the model's pt_op_registry, "
+          "and build it again.");
+    }
     {
-      internal::CallGuard guard(keep_original_weights_);
+      internal::CallGuard guard(mode_, keep_original_weights_);
       Load(bytes, options);
     }
-    IndexMethods();
 #ifdef __GLIBC__
     malloc_trim(0);  // The freed weights lie between the packed ones, where glibc keeps them.
 #endif
   }
 
   c10::IValue Call(const std::string& method, std::vector<c10::IValue> stack) {
-    mobile::Function& function = Find(method);
+    Function& function = Find(method);
     try {
-      if (function.hasSchema()) CheckMissingArguments(function.getSchema(), stack.size());
-      internal::CallGuard guard(keep_original_weights_);
+      if (const auto* schema = SchemaOf(function)) CheckMissingArguments(*schema, stack.size());
+      internal::CallGuard guard(mode_, keep_original_weights_);
       // A call writes to the model: to its attributes, to its XNNPACK operators, and to its
       // QNNPACK weights, which are packed on first use.
       std::lock_guard<std::mutex> lock(mutex_);
       // Not through mobile::Method: where it adds source lines to errors, it crashes on one that
       // precedes the first instruction, such as an argument of the wrong type.
-      stack.emplace(stack.begin(), module_._ivalue());
-      function.run(stack);
+      stack.emplace(stack.begin(), self_);
+      if (is_script_) {
+        internal::jit->Run(function, stack);
+      } else {
+        function.run(stack);
+      }
       c10::IValue result = std::move(stack.at(0));
       if (flatbuffer_) ShareBuffer(result, flatbuffer_, flatbuffer_size_);
       return result;
@@ -168,7 +200,32 @@ class Model::Impl {
     }
   }
 
-  mobile::Function& Find(const std::string& method) const {
+  // Gives `use` the trainer and the module, between calls.
+  template <typename Use>
+  auto WithTrainer(const Use& use) {
+    try {
+      if (mode_ == Mode::kInference) {
+        throw std::runtime_error("it was loaded for inference. Set LoadOptions::training.");
+      }
+      internal::CallGuard guard(Mode::kTraining, keep_original_weights_);
+      std::lock_guard<std::mutex> lock(mutex_);
+      return use(*internal::trainer, self_);
+    } catch (...) {
+      Rethrow(name_);
+    }
+  }
+
+  void SetTraining(bool on) {
+    WithTrainer([&](const auto& trainer, const auto& self) { trainer.SetTraining(self, on); });
+    mode_ = on ? Mode::kTraining : Mode::kTrainingWithoutGraph;
+  }
+
+  const c10::FunctionSchema* SchemaOf(const Function& function) const {
+    const bool known = is_script_ || static_cast<const mobile::Function&>(function).hasSchema();
+    return known ? &function.getSchema() : nullptr;
+  }
+
+  Function& Find(const std::string& method) const {
     const auto found = methods_.find(method);
     if (found == methods_.end()) {
       throw Error(name_ + ": there is no method '" + method + "'. It has: " + Join(Methods()));
@@ -187,15 +244,30 @@ class Model::Impl {
  private:
   void Load(const ModelBytes& bytes, const LoadOptions& options) {
     internal::Manifest manifest = internal::ReadManifest(bytes, options.extra_files);
-    const std::vector<std::string> missing = internal::FindMissing(manifest);
-    if (!missing.empty()) {
-      throw std::runtime_error(
-          "this runtime lacks operators or classes that the model needs: " + Join(missing) +
-          ". Add the model to `models` of the runtime's pt_op_registry, and build it again.");
-    }
+    RefuseIfMissing(internal::FindMissing(manifest));
     internal::PrepareUpgraders(manifest);
     extra_files_ = std::move(manifest.extra_files);
+    is_script_ = manifest.is_script;
+    if (is_script_) {
+      LoadScript(bytes);
+    } else {
+      LoadBytecode(bytes);
+    }
+    if (options.training && flatbuffer_) {
+      for (const auto& entry : internal::trainer->State(self_)) {
+        ShareBuffer(entry.second, flatbuffer_, flatbuffer_size_);
+      }
+    }
+  }
 
+  void LoadScript(const ModelBytes& bytes) {
+    std::set<std::string> missing;
+    self_ = internal::jit->Load(bytes, missing);
+    RefuseIfMissing(missing);
+    for (Function* method : self_->type()->methods()) methods_.emplace(method->name(), method);
+  }
+
+  void LoadBytecode(const ModelBytes& bytes) {
     if (bytes.is_flatbuffer()) {
       flatbuffer_ = bytes.Own();
       flatbuffer_size_ = bytes.size();
@@ -203,6 +275,8 @@ class Model::Impl {
     } else {
       module_ = torch::jit::_load_for_mobile(std::make_unique<ModelBytes>(bytes), c10::kCPU);
     }
+    self_ = module_._ivalue();
+    IndexMethods();
   }
 
   // The module's functions include those of its submodules, whose names may repeat its own.
@@ -219,10 +293,13 @@ class Model::Impl {
 
   const std::string name_;
   const bool keep_original_weights_;
+  std::atomic<Mode> mode_;
+  bool is_script_ = false;
   std::shared_ptr<char> flatbuffer_;
   size_t flatbuffer_size_ = 0;
-  mobile::Module module_;
-  std::map<std::string, mobile::Function*> methods_;
+  mobile::Module module_;  // Owns the functions of a bytecode model.
+  internal::Object self_;
+  std::map<std::string, Function*> methods_;
   std::map<std::string, std::string> extra_files_;
   std::mutex mutex_;
 };
@@ -250,7 +327,7 @@ Model Model::FromMemory(const void* data, size_t size, const LoadOptions& option
 
 std::vector<std::string> Model::MissingOperators(const std::string& path) {
   try {
-    return internal::FindMissing(internal::ReadManifest(ModelBytes(path), {}));
+    return Missing(ModelBytes(path));
   } catch (...) {
     Rethrow(path);
   }
@@ -258,7 +335,7 @@ std::vector<std::string> Model::MissingOperators(const std::string& path) {
 
 std::vector<std::string> Model::MissingOperators(const void* data, size_t size) {
   try {
-    return internal::FindMissing(internal::ReadManifest(ModelBytes(data, size), {}));
+    return Missing(ModelBytes(data, size));
   } catch (...) {
     Rethrow(kInMemory);
   }
@@ -291,10 +368,23 @@ c10::IValue Model::forward(std::vector<c10::IValue> args) const {
 std::vector<std::string> Model::Methods() const { return impl_->Methods(); }
 
 const c10::FunctionSchema* Model::Schema(const std::string& method) const {
-  const mobile::Function& function = impl_->Find(method);
-  return function.hasSchema() ? &function.getSchema() : nullptr;
+  return impl_->SchemaOf(impl_->Find(method));
 }
 
 const std::map<std::string, std::string>& Model::ExtraFiles() const { return impl_->extra_files(); }
+
+internal::Tensors Model::Parameters() const {
+  return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.Parameters(self); });
+}
+
+internal::Tensors Model::State() const {
+  return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.State(self); });
+}
+
+void Model::SetState(const internal::Tensors& state) {
+  impl_->WithTrainer([&](auto& trainer, auto& self) { trainer.SetState(self, state); });
+}
+
+void Model::SetTraining(bool on) { impl_->SetTraining(on); }
 
 }  // namespace ptmobile

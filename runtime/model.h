@@ -1,4 +1,4 @@
-// Loads and calls a PyTorch lite interpreter model under the guards that the runtime needs.
+// Loads and calls a TorchScript model under the guards that the runtime needs.
 // See docs/model.md.
 #pragma once
 
@@ -30,12 +30,16 @@ struct LoadOptions {
 
   // The names of the extra files to read. See Model::ExtraFiles.
   std::vector<std::string> extra_files;
+
+  // Calls record a graph, so that `backward` on a result gives the parameters their gradients.
+  // It needs a runtime that was built with training = True. See docs/training.md.
+  bool training = false;
 };
 
-// A loaded model, in zip (.ptl) or flatbuffer format.
+// A loaded model: a zip (.ptl) or flatbuffer file or, with runtime = "jit", a torch.jit.save file.
 //
 // Any thread may use it. Calls on one Model take turns; calls on different ones run at once.
-// Loading and calling set PyTorch's state for inference, and restore the caller's on the way out.
+// Loading and calling set PyTorch's state for the model's mode, and restore the caller's after.
 class PTMOBILE_EXPORT Model {
  public:
   // A flatbuffer file stays mapped: replace it by renaming, never by writing into it.
@@ -44,8 +48,9 @@ class PTMOBILE_EXPORT Model {
   // `data` may be read-only and have any alignment. It is needed only until this returns.
   static Model FromMemory(const void* data, size_t size, const LoadOptions& options = {});
 
-  // What the model needs and this runtime lacks, sorted, without reading any weights: operators
-  // ("aten::add.Tensor") and custom classes ("__torch__.torch.classes.xnnpack.LinearOpContext").
+  // What the model needs and this runtime lacks, sorted: operators ("aten::add.Tensor") and custom
+  // classes ("__torch__.torch.classes.xnnpack.LinearOpContext"). It reads no weights, except those
+  // of a torch.jit.save file, which is loaded to resolve its overloads.
   static std::vector<std::string> MissingOperators(const std::string& path);
   static std::vector<std::string> MissingOperators(const void* data, size_t size);
 
@@ -73,6 +78,22 @@ class PTMOBILE_EXPORT Model {
 
   // The contents of those of LoadOptions::extra_files that the model has, by name.
   const std::map<std::string, std::string>& ExtraFiles() const;
+
+  // The rest is for a model that was loaded for training. Names are those of `state_dict`.
+
+  // The tensors that require a gradient, for an optimizer.
+  std::map<std::string, at::Tensor> Parameters() const;
+
+  // All tensors, buffers too, for saving. They share the model's memory, and require no gradient.
+  std::map<std::string, at::Tensor> State() const;
+
+  // Copies into the model's tensors, and leaves those that are not named. After an unknown name or
+  // a wrong shape, nothing has changed.
+  void SetState(const std::map<std::string, at::Tensor>& state);
+
+  // As `train()` and `eval()` in Python; a model starts as it was saved. After `false`, calls also
+  // record no graph.
+  void SetTraining(bool on);
 
  private:
   class __attribute__((visibility("hidden"))) Impl;

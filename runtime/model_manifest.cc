@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "runtime/extensions.h"
 #include "runtime/pickle_outline.h"
 
 namespace ptmobile::internal {
@@ -74,14 +75,21 @@ void ReadBytecode(std::string_view pickle, Manifest& manifest) {
 
 Manifest ReadZip(const ModelBytes& bytes, const std::vector<std::string>& extra_files) {
   PyTorchStreamReader archive(std::make_shared<ModelBytes>(bytes));
-  if (!archive.hasRecord("bytecode.pkl")) {
-    throw std::runtime_error(
-        "the archive has no bytecode.pkl, so it is not a lite interpreter model. If it comes from "
-        "torch.jit.save, convert it with pt_mobile_model or _save_for_lite_interpreter.");
-  }
   Manifest manifest;
   manifest.operator_version = archive.version();
-  ReadBytecode(ReadRecord(archive, "bytecode.pkl"), manifest);
+  if (archive.hasRecord("bytecode.pkl")) {
+    ReadBytecode(ReadRecord(archive, "bytecode.pkl"), manifest);
+  } else if (jit == nullptr) {
+    throw std::runtime_error(
+        "the archive has no bytecode.pkl, so it is not a lite interpreter model. If it comes from "
+        "torch.jit.save, convert it with pt_mobile_model or _save_for_lite_interpreter, or build "
+        "the runtime with runtime = \"jit\".");
+  } else if (!archive.hasRecord("constants.pkl")) {
+    throw std::runtime_error("the archive holds no code. Save the model with torch.jit.save.");
+  } else {
+    manifest.is_script = true;
+    manifest.operators = jit->AbsentNames(archive);
+  }
   const std::string data = ReadRecord(archive, "data.pkl");
   const PickleOutline outline(data);
   for (const std::string& name : outline.globals()) AddClasses(name, manifest);

@@ -12,6 +12,8 @@
 namespace ptmobile::internal {
 
 struct Manifest {
+  // A torch.jit.save archive. Its `operators` are only the names that the runtime wholly lacks.
+  bool is_script = false;
   uint64_t operator_version = 0;    // Decides which upgraders stand in for operators.
   std::set<std::string> operators;  // "aten::add.Tensor"
   std::set<std::string> classes;    // "__torch__.torch.classes.xnnpack.LinearOpContext"

@@ -2,11 +2,14 @@
 
 #include <caffe2/serialize/versions.h>
 #include <torch/csrc/jit/mobile/function.h>
+#include <torch/csrc/jit/mobile/prim_ops_registery.h>
 #include <torch/csrc/jit/mobile/upgrader_mobile.h>
 #include <torch/custom_class_detail.h>
 
 #include <mutex>
 #include <set>
+
+#include "runtime/extensions.h"
 
 namespace ptmobile::internal {
 namespace {
@@ -16,6 +19,7 @@ namespace mobile = torch::jit::mobile;
 // The functions that the loader puts in place of the model's operators.
 std::vector<mobile::Function*> Upgraders(const Manifest& manifest) {
   std::vector<mobile::Function*> functions;
+  if (manifest.is_script) return functions;  // The compiler has its own.
   if (manifest.operator_version >= caffe2::serialize::kProducedFileFormatVersion) return functions;
   const int version = static_cast<int>(manifest.operator_version);
   for (const auto& [name, upgraders] : torch::jit::getOperatorVersionMapForMobile()) {
@@ -30,6 +34,7 @@ std::vector<mobile::Function*> Upgraders(const Manifest& manifest) {
 }
 
 bool HasOperator(const std::string& name) {
+  if (jit != nullptr && jit->IsOnlyDeclared(name) && !mobile::hasPrimOpsFn(name)) return false;
   const size_t dot = name.find('.');
   const c10::OperatorName parts(name.substr(0, dot), dot == name.npos ? "" : name.substr(dot + 1));
   return mobile::makeOperatorFunction(parts, std::nullopt).has_value();

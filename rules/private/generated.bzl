@@ -33,13 +33,21 @@ _without_plan = transition(
     outputs = [_PLAN_FLAG],
 )
 
+_MakerInfo = provider(doc = "What made a file.", fields = {"plan": "Its PtPlanInfo."})
+
+# The handle names a plan's file and not its rule: see library.bzl.
+_maker = aspect(
+    implementation = lambda target, _: [_MakerInfo(plan = target[PtPlanInfo])],
+    apply_to_generating_rules = True,
+)
+
 def _plan_handle_impl(ctx):
-    return [PtPlanInfo(plan = ctx.file.plan)]
+    return [ctx.attr.plan[0][_MakerInfo].plan if ctx.attr.plan else PtPlanInfo(plan = None, sections = [])]
 
 plan_handle = rule(
     doc = "What the `plan` flag points to.",
     implementation = _plan_handle_impl,
-    attrs = {"plan": attr.label(allow_single_file = True, cfg = _without_plan)},
+    attrs = {"plan": attr.label(allow_single_file = True, aspects = [_maker], cfg = _without_plan)},
 )
 
 def _generate(ctx, name, extensions, args, inputs):
@@ -97,21 +105,30 @@ def _backend_sets(ctx, architecture):
     return sets
 
 def _selected_impl(ctx):
-    plan = ctx.attr._plan[PtPlanInfo].plan
+    plan, sections = ctx.attr._plan[PtPlanInfo].plan, ctx.attr._plan[PtPlanInfo].sections
     if not plan:
         return []
     cc = cc_setup(ctx)
     backends = _backend_sets(ctx, cc.architecture)
     args = step_args(ctx)
     args.add("--plan", plan).add("--catalog", ctx.file.catalog).add("--architecture", cc.architecture)
-    extensions = {key: "cpp" for key in TORCH_SETS.keys() + ["operators"]} | {key: value[0] for key, value in backends.items()}
-    folders = _generate(ctx, "selected", extensions, args, [plan, ctx.file.catalog])
+    derivatives = [ctx.file.derivatives] if "training" in sections else []
+    args.add_all("--derivatives", derivatives)
+
+    # Initialisers run in the order of linking, and the compiler's declarations must come last.
+    extra = {name: name for name in sections} | ({"declarations": "jit"} if "jit" in sections else {})
+    extensions = {key: "cpp" for key in TORCH_SETS.keys() + ["operators"] + extra.keys()}
+    extensions |= {key: value[0] for key, value in backends.items()}
+    folders = _generate(ctx, "selected", extensions, args, [plan, ctx.file.catalog] + derivatives)
 
     outputs = _compile_torch_sets(cc, ctx.attr.prelude[0], "selected", folders, {"vector": [ctx.file._skip]})
     outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_operators", [folders["operators"]], "size", private_hdrs = [ctx.file._entry_points]))
     for key, (_, flags, library) in backends.items():
         context = getattr(ctx.attr, library)[0][CcInfo].compilation_context
         outputs.append(compile_sources(cc, "selected_" + key, [folders[key]], BACKEND_FLAGS[cc.architecture] + flags, [context]))
+    for key, section in extra.items():
+        context = getattr(ctx.attr, section)[0][CcInfo].compilation_context
+        outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_" + key, [folders[key]], "size", [context]))
     return [PtObjectsInfo(outputs = cc_common.merge_compilation_outputs(compilation_outputs = outputs))]
 
 selected = rule(
@@ -119,8 +136,11 @@ selected = rule(
     implementation = _selected_impl,
     attrs = CC_ATTRS | TOOL_ATTRS | {
         "catalog": attr.label(allow_single_file = True, cfg = _without_plan, mandatory = True),
+        "derivatives": attr.label(allow_single_file = True, cfg = _without_plan, mandatory = True),
+        "jit": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
         "prelude": attr.label(cfg = _without_plan, mandatory = True, providers = PRELUDE_PROVIDERS),
         "qnnpack": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
+        "training": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
         "xnnpack": attr.label(cfg = _without_plan, mandatory = True, providers = [CcInfo]),
         "_entry_points": attr.label(allow_single_file = True, default = "//runtime:stubs/entry_points.h"),
         "_plan": attr.label(default = "//rules/private:plan", providers = [PtPlanInfo]),

@@ -32,7 +32,8 @@ def pt_selective_library(
       models: models, for short: they make a registry, which is merged with `registry`.
       srcs: your own entry points, in C or C++. They are scanned for the operators that they call.
       deps: `cc_library` targets to scan and to link, such as custom operators.
-      runtime: `"lite"`, the lite interpreter.
+      runtime: `"lite"`, the lite interpreter, or `"jit"`, which adds the TorchScript compiler and
+        interpreter, for `torch.jit.save` files.
       exports: what `lib<name>.so` exports. `"srcs"` is what `srcs` define; `"api"` is
         `ptmobile::Model` and PyTorch's calls to load and run a model; any other entry is a symbol's
         name or a pattern, such as `"myapp::*"`. The default is `["srcs"]`, or `["api"]` if there are
@@ -41,8 +42,8 @@ def pt_selective_library(
       linkopts: linker flags for `lib<name>.so`.
       **kwargs: common attributes, such as `visibility`.
     """
-    if runtime != "lite":
-        fail('{}: runtime = "{}" is not available. The choices are: "lite".'.format(name, runtime))
+    if runtime not in ["jit", "lite"]:
+        fail('{}: runtime = "{}" is not available. The choices are: "lite", "jit".'.format(name, runtime))
     if not (registry or models or srcs or deps):
         fail("{}: nothing says what this runtime is for. Set `registry` or `models`.".format(name))
     helper = helper_attrs(kwargs)
@@ -54,6 +55,7 @@ def pt_selective_library(
         name = name + "_plan",
         srcs = srcs,
         copts = copts,
+        jit = runtime == "jit",
         library = name,
         out = name + "_plan.json",
         registries = registries,

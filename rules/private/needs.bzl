@@ -44,7 +44,13 @@ def _summarise(ctx, own, registries):
     run_step(ctx, "summarise", args, needs, [summary], "Merging the needs of %{label}")
     return depset([summary])
 
-def gather(ctx, deps, own, graphs = []):
+def _train(ctx, needs):
+    trained = ctx.actions.declare_file(ctx.label.name + "_needs/trained.json")
+    args = step_args(ctx).add_all("--needs", needs).add("--out", trained)
+    run_step(ctx, "train", args, needs, [trained], "Marking the needs of %{label} for training")
+    return depset([trained])
+
+def gather(ctx, deps, own, graphs = [], training = False):
     """Merges a target's own needs with those of registries and C++ libraries.
 
     Args:
@@ -52,6 +58,7 @@ def gather(ctx, deps, own, graphs = []):
       deps: registries, and libraries to scan.
       own: a list of files of needs.
       graphs: a list of its own dependency graphs.
+      training: whether all of these are trained.
 
     Returns:
       A PtRegistryInfo.
@@ -62,20 +69,23 @@ def gather(ctx, deps, own, graphs = []):
     registries = [dep[PtRegistryInfo] for dep in deps if PtRegistryInfo in dep]
     libraries = [dep for dep in deps if PtRegistryInfo not in dep]
     scans = [_scan_library(ctx, number, dep) for number, dep in enumerate(libraries)]
+    needs = depset(own + scans, transitive = [registry.needs for registry in registries])
+    needs = _train(ctx, needs) if training else needs
     return PtRegistryInfo(
         cc_info = cc_common.merge_cc_infos(
             direct_cc_infos = [dep[CcInfo] for dep in libraries],
             cc_infos = [registry.cc_info for registry in registries],
         ),
         graphs = depset(graphs, transitive = [registry.graphs for registry in registries]),
-        needs = depset(own + scans, transitive = [registry.needs for registry in registries]),
-        summary = _summarise(ctx, own + scans, registries),
+        needs = needs,
+        summary = needs if training else _summarise(ctx, own + scans, registries),
+        training = training or any([registry.training for registry in registries]),
     )
 
 def _graph_arguments(file):
     return ["--graph", file.path, display_name(file)]
 
-def select_needs(ctx, needs, graphs, selection, plan, final):
+def select_needs(ctx, needs, graphs, selection, plan, final, jit = False):
     """Declares the selection.
 
     Args:
@@ -85,9 +95,10 @@ def select_needs(ctx, needs, graphs, selection, plan, final):
       selection: the YAML to write.
       plan: the JSON to write.
       final: whether nothing more will be linked, so that custom operators must be defined by now.
+      jit: whether the runtime has the full TorchScript interpreter.
     """
     args = step_args(ctx).add_all("--needs", needs).add("--selection", selection).add("--plan", plan)
-    args.add_all(["--final"] if final else [])
+    args.add_all(["--final"] if final else []).add_all(["--jit"] if jit else [])
     args.add_all(graphs, map_each = _graph_arguments)
     add_settings(ctx, args)
     run_step(ctx, "select", args, depset(transitive = [needs, graphs]), [selection, plan], "Selecting operators for %{label}")

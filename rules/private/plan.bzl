@@ -46,9 +46,9 @@ def _plan_impl(ctx):
 
     needs = depset(scans, transitive = [info.needs])
     selection = ctx.actions.declare_file(ctx.attr.library + ".yaml")
-    select_needs(ctx, needs, info.graphs, selection, ctx.outputs.out, final = True)
+    select_needs(ctx, needs, info.graphs, selection, ctx.outputs.out, final = True, jit = ctx.attr.jit)
     return [
-        PtPlanInfo(plan = ctx.outputs.out),
+        PtPlanInfo(plan = ctx.outputs.out, sections = (["jit"] if ctx.attr.jit else []) + (["training"] if info.training else [])),
         ClientInfo(
             cc_info = cc_common.merge_cc_infos(cc_infos = cc_infos),
             entry_points = entry_points,
@@ -62,6 +62,7 @@ plan = rule(
     attrs = CC_ATTRS | SETTING_ATTRS | TOOL_ATTRS | {
         "copts": attr.string_list(),
         "deps": attr.label_list(providers = [[PtRegistryInfo], [CcInfo]]),
+        "jit": attr.bool(),
         "library": attr.string(mandatory = True),
         "out": attr.output(mandatory = True),
         "registries": attr.label_list(providers = [PtRegistryInfo]),

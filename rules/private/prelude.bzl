@@ -49,7 +49,7 @@ prelude = rule(
     toolchains = CC_TOOLCHAINS,
 )
 
-def compile_torch(cc, prelude, name, srcs, flag_set, **kwargs):
+def compile_torch(cc, prelude, name, srcs, flag_set, contexts = [], **kwargs):
     """Compiles sources that start with the prelude, in a target tagged `supports-path-mapping`.
 
     Args:
@@ -58,6 +58,7 @@ def compile_torch(cc, prelude, name, srcs, flag_set, **kwargs):
       name: the name of the folder for the objects.
       srcs: files, or folders of files.
       flag_set: a key of TORCH_SETS.
+      contexts: CcCompilationContexts of more files that they include.
       **kwargs: for `cc_common.compile`.
 
     Returns:
@@ -71,4 +72,4 @@ def compile_torch(cc, prelude, name, srcs, flag_set, **kwargs):
         # Bazel does not map the paths in a flag's text.
         path = "bazel-out/cfg/" + header.path.split("/", 2)[2] if info.mapped else header.path
         flags += _frontend(_READ + ["-include-pch", path])
-    return compile_sources(cc, name, srcs, flags, [info.context], additional_inputs = [header] if header else [], **kwargs)
+    return compile_sources(cc, name, srcs, flags, [info.context] + contexts, additional_inputs = [header] if header else [], **kwargs)

@@ -9,6 +9,7 @@ PtRegistryInfo = provider(
         "graphs": "A depset of their dependency graphs.",
         "needs": "A depset of files, each a JSON list of needs.",
         "summary": "As `needs`, less those that add nothing. It selects the same, and stays small.",
+        "training": "Whether any of them has `training = True`.",
     },
 )
 
@@ -23,7 +24,10 @@ PtTraceInfo = provider(
 
 PtPlanInfo = provider(
     doc = "What to generate and compile for one runtime.",
-    fields = {"plan": "A JSON file, or None for no runtime."},
+    fields = {
+        "plan": "A JSON file, or None for no runtime.",
+        "sections": 'A list of what it has beside the lite interpreter: "jit" and "training".',
+    },
 )
 
 PtObjectsInfo = provider(

@@ -30,9 +30,7 @@ def _collect(ctx):
     return needs
 
 def _pt_op_registry_impl(ctx):
-    if ctx.attr.training:
-        fail("training = True: this release builds runtimes for inference only. Leave it unset.")
-    info = gather(ctx, ctx.attr.deps, [_collect(ctx)], ctx.files.dependency_graphs)
+    info = gather(ctx, ctx.attr.deps, [_collect(ctx)], ctx.files.dependency_graphs, ctx.attr.training)
     selection = ctx.actions.declare_file(ctx.label.name + ".yaml")
     plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
     select_needs(ctx, info.summary, info.graphs, selection, plan, final = False)
@@ -40,7 +38,9 @@ def _pt_op_registry_impl(ctx):
     sources = ctx.actions.declare_directory(ctx.label.name + "_sources")
     args = step_args(ctx).add("--plan", plan).add("--catalog", ctx.file._catalog)
     args.add_all("--out", [sources], expand_directories = False)
-    run_step(ctx, "register", args, depset([plan, ctx.file._catalog]), [sources], "Generating the registrations of %{label}")
+    derivatives = ctx.files._derivatives if info.training else []
+    args.add_all("--derivatives", derivatives)
+    run_step(ctx, "register", args, depset([plan, ctx.file._catalog] + derivatives), [sources], "Generating the registrations of %{label}")
     return [
         DefaultInfo(files = depset([selection, sources])),
         OutputGroupInfo(selection = depset([selection])),
@@ -70,7 +70,8 @@ that they call and to link.""",
             providers = [[PtRegistryInfo], [CcInfo]],
         ),
         "models": attr.label_list(
-            doc = "Lite interpreter models, as source or generated files.",
+            doc = """Models, as source or generated files: for the lite interpreter, or from
+`torch.jit.save` for a library with `runtime = "jit"`.""",
             allow_files = True,
             aspects = [read_aspect],
         ),
@@ -88,8 +89,12 @@ trace narrows them.""",
 files. Each narrows its model to the operators and dtypes that ran.""",
             allow_files = True,
         ),
-        "training": attr.bool(doc = "Must be `False`: runtimes are for inference."),
+        "training": attr.bool(
+            doc = """Whether its models, and those of the registries in its `deps`, are trained on
+the device. The runtime then has autograd, and the derivatives of their operators.""",
+        ),
         "_catalog": attr.label(allow_single_file = True, default = "//rules/private:catalog.json"),
+        "_derivatives": attr.label(allow_single_file = True, default = "//rules/private:derivatives.json"),
     },
     doc = """Collects what models, lists, traces and C++ need, and closes it over the operator index.
 

@@ -44,6 +44,11 @@ FAILURES = {
         "is a torch.jit.save archive",
         "pt_mobile_model(src = ...), or save it with module._save_for_lite_interpreter",
     ),
+    "training_prepacked": (
+        f"{MODELS}/prepacked/model.ptl",
+        "no gradient passes through a prepacked or quantized operator",
+        "neither optimized nor frozen",
+    ),
 }
 NEED_A_BACKEND = {
     "dynamic_int8": ("aten::quantized_lstm.input", "no_qnnpack"),

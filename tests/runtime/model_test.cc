@@ -36,39 +36,13 @@
 #include "runtime/testing/compare.h"
 #include "runtime/testing/files.h"
 #include "runtime/testing/npy.h"
+#include "tests/runtime/checks.h"
 
 namespace ptmobile::testing {
 namespace {
 
 constexpr int kThreads = 4;
 constexpr int kCalls = 50;
-
-int passed = 0;
-int failed = 0;
-
-void Check(bool condition, const std::string& claim) {
-  ++(condition ? passed : failed);
-  std::printf("%s %s\n", condition ? "PASS" : "FAIL", claim.c_str());
-}
-
-// The message of the Error that `action` throws, or "".
-std::string ErrorOf(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "";
-}
-
-void CheckThrows(const std::string& claim, const std::vector<std::string>& parts,
-                 const std::function<void()>& action) {
-  const std::string message = ErrorOf(action);
-  const bool named = std::all_of(parts.begin(), parts.end(), [&](const std::string& part) {
-    return message.find(part) != message.npos;
-  });
-  Check(!message.empty() && named, claim + " [" + message + "]");
-}
 
 // Whether `body(index)` returns true, and throws nothing, on each of `count` new threads.
 bool OnThreads(int count, const std::function<bool(int)>& body) {
@@ -286,6 +260,13 @@ class ModelTest {
     CheckThrows("a missing file is named", {path, "cannot open"}, [&] { Model::FromFile(path); });
   }
 
+  void NoTraining() const {
+    LoadOptions options;
+    options.training = true;
+    CheckThrows("a runtime for inference says how to train", {path_, "Set training = True"},
+                [&] { Model::FromFile(path_, options); });
+  }
+
   void MissingOperators() const {
     const std::vector<std::string> missing = Model::MissingOperators(other_path_);
     Check(Has(missing, "aten::lstm.input") && Has(missing, "aten::embedding") &&
@@ -447,8 +428,8 @@ int Main(int argc, char** argv) {
   if (flags.Has("--single")) test.PeakMemory(flags.One("--single"));
   test.Threads();
   test.Overlap();
-  std::printf("%d passed, %d failed\n", passed, failed);
-  return failed == 0 ? 0 : 1;
+  test.NoTraining();
+  return Verdict();
 }
 
 }  // namespace

@@ -30,6 +30,10 @@ TITLES = MODELS | {"mobilenet_v2_plain": "MobileNetV2, not prepacked"}
 # Libraries that the `libraries` section weighs: each one's label, and its title.
 LIBRARIES = {
     "//tests/teams:runtime": "Five teams' models, four of them traced",
+    "//benchmark:mobilenet_v2_plain_untraced": "MobileNetV2, not prepacked: lite",
+    "//benchmark:mobilenet_v2_jit": "The same: JIT",
+    "//benchmark:stripes_inference": "The training example's network: inference",
+    "//benchmark:stripes_training": "The same: training",
 }
 
 # The numbers of models in the generated repositories.

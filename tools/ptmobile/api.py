@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptmobile.elf import Object, Symbol
 from ptmobile.errors import InputError
+from ptmobile.index import JIT, TRAINING
 from ptmobile.mangling import qualified_name
 
 # What it takes to load a model, build its arguments, call it and read the results. PyTorch's inline
@@ -41,6 +42,7 @@ API = (
     "c10::IValue::type",
     "c10::IValue::TagType*",
     "c10::InferenceMode::*",
+    "c10::StorageImpl::throw_*",
     "c10::SymBool::guard_bool",
     "c10::SymFloat::guard_float",
     "c10::SymInt::SymInt",
@@ -72,6 +74,35 @@ API = (
     "typeinfo ptmobile::Error",
 )
 
+# What each section of the operator index adds to that.
+SECTION_API = {
+    JIT: (
+        "torch::jit::load",
+        "torch::jit::Method::*",
+        "torch::jit::Module::train",
+        "torch::jit::Object::find_method",
+        "c10::ClassType::findAttributeSlot",
+        "c10::ClassType::findConstantSlot",
+        "c10::ClassType::getConstant",
+        "c10::ivalue::Object::type",
+        "vtable torch::jit::Method",
+        "typeinfo torch::jit::Method",
+    ),
+    TRAINING: (
+        "at::Tensor::_backward",
+        "at::Tensor::item",
+        "at::TensorBase::grad_fn",
+        "at::TensorBase::is_leaf",
+        "at::TensorBase::retains_grad",
+        "c10::TensorImpl::*grad",
+        "c10::Warning::Warning",
+        "c10::warn",
+        "torch::jit::_load_parameters",
+        "torch::jit::_save_parameters",
+        "torch::jit::mobile::SGD*",
+    ),
+}
+
 _PATTERN = re.compile(r"[\w:*~]+")
 
 
@@ -85,6 +116,7 @@ def exported(
     operators: Iterable[str],
     linked: Sequence[Object],
     own: Sequence[Object],
+    sections: Iterable[str] = (),
 ) -> set[str]:
     """The symbols that `exports` stands for. "api" includes `operators`, structs in `at::_ops`."""
     patterns: list[str] = []
@@ -92,6 +124,7 @@ def exported(
     for entry in exports or ["srcs" if own else "api"]:
         if entry == "api":
             patterns += [*API, *(f"at::_ops::{struct}::call" for struct in operators)]
+            patterns += (pattern for section in sections for pattern in SECTION_API[section])
         elif entry == "srcs":
             # Inline functions and template instances are weak.
             symbols.update(symbol.name for symbol in _visible(own) if not symbol.weak)

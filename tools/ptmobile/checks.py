@@ -25,6 +25,12 @@ _SERVER_ONLY = re.compile(
     r"aten::fbgemm_|onednn::|_?quantized::(.*fp16|_?wrapped_|conv2d_add|linear_leaky_relu"
     r"|linear_tanh|linear_with_input_q_dq)"
 )
+_NO_GRADIENT = re.compile(r"(prepacked|_?quantized|sparse)::|aten::quantized_")
+_STATIC_TRAINING = (
+    "is in a registry with training = True, and static dispatch calls kernels directly, past the "
+    "dispatcher where autograd records them",
+    "drop --config=static_dispatch",
+)
 # PyTorch's own Python chooses between each of these and its twin when it runs, so scripting keeps
 # both. Beside its twin, an operator is taken to be in the branch that never runs.
 _TWINS = {
@@ -42,24 +48,50 @@ def check_needs(index: Index, needs: Sequence[Need], settings: Settings, final: 
     """`final` says that no more code will be linked, so custom operators must be defined."""
     names = {name for need in needs for name in need.names}
     for need in needs:
+        if final:
+            check_format(need, settings)
+        if need.trained and settings.dispatch == "static":
+            raise InputError(need.source, *_STATIC_TRAINING)
         for _, error in refusals(index, need, settings):
             raise error
         if final:
             _check_defined(index, need, names)
 
 
+def check_format(need: Need, settings: Settings) -> None:
+    if need.script and not settings.jit:
+        raise InputError(
+            need.source,
+            "is a torch.jit.save archive, which holds no bytecode for the lite interpreter",
+            "convert it with pt_mobile_model(src = ...), or save it with "
+            "module._save_for_lite_interpreter(path). A pt_selective_library with "
+            'runtime = "jit" runs it as it is, but is larger, and takes no trace',
+        )
+
+
 def refusals(index: Index, need: Need, settings: Settings) -> Iterator[tuple[str, InputError]]:
     """Each of PyTorch's operators that the need is sure to run, and that is sure to fail."""
     used = [*need.roots, *(need.calls if need.scanned else ())]
     stems = {name.partition(".")[0] for name in (*used, *need.optional)}
-    for name in used:
-        if name not in index.operators or _TWINS.get(name.partition(".")[0]) in stems:
+    # Source names no overload, so a call there fails only if all of them do.
+    choices: list[Sequence[str]] = [[name] for name in used if name in index.operators]
+    choices += (index.overloads[s] for s in sorted(stems) if need.script and s in index.overloads)
+    for name, *others in choices:
+        if _TWINS.get(name.partition(".")[0]) in stems:
             continue
-        if problem := _problem(index, name, settings):
+        problem = _problem(index, need, name, settings)
+        if problem and all(_problem(index, need, other, settings) for other in others):
             yield name, InputError(need.source, *problem, line=need.lines.get(name))
 
 
-def _problem(index: Index, name: str, settings: Settings) -> tuple[str, str] | None:
+def _problem(index: Index, need: Need, name: str, settings: Settings) -> tuple[str, str] | None:
+    if need.trained and not need.scanned and _NO_GRADIENT.match(name):
+        return (
+            f"is in a registry with training = True, and uses {name}: no gradient passes through "
+            "a prepacked or quantized operator",
+            "save the float model with _save_for_lite_interpreter, neither optimized nor frozen; "
+            "a part that is not trained can be a model of its own, in another registry",
+        )
     if _SERVER_ONLY.match(name):
         return (
             f"uses {name}, which only server backends implement; QNNPACK always refuses it",

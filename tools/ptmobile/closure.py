@@ -8,9 +8,12 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from ptmobile import index as kinds
+from ptmobile.derivatives import AUTOGRAD, VIEWS
 from ptmobile.index import Definition, Index, node, split_node
 
 ROOT = "root"  # an operator that the interpreter looks up
+
+Start = tuple[str, str]  # a node, and the source that asks for it
 
 # Fake quantization works on floats. Its kernels share a file with the quantized ones.
 _QUANTIZED_FILE = re.compile(
@@ -59,8 +62,8 @@ class Walk:
         yield from self._sources
         yield from self._parents
 
-    def visit(self, starts: Iterable[tuple[str, str]]) -> Walk:
-        """Adds all that can be reached from each node, given with the source that asks for it."""
+    def visit(self, starts: Iterable[Start]) -> Walk:
+        """Adds all that can be reached from each start."""
         pending: deque[str] = deque()
         for name, source in starts:
             if name not in self:
@@ -110,3 +113,6 @@ class Walk:
                 yield node(kinds.KERNEL, operator, key)
         if (registration := node(kinds.OPERATOR, operator)) in self._index.nodes:
             yield registration
+        for key in (AUTOGRAD, VIEWS) if kinds.TRAINING in self._index.sections else ():
+            if (wrapper := node(kinds.KERNEL, operator, key)) in self._index.nodes:
+                yield wrapper

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from ptmobile import oplists
 from ptmobile.errors import InputError
-from ptmobile.index import Index
+from ptmobile.index import JIT, Index
 from ptmobile.models import ModelInfo
 from ptmobile.needs import ANY, Need, Trace
 from ptmobile.oplists import OperatorEntry, OpList
@@ -21,12 +21,7 @@ _CUSTOM_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+|::\*|::\w+(\.\w+)?)", re.ASCII)
 
 def model_need(index: Index, model: ModelInfo, name: str) -> Need:
     if model.format == "torchscript":
-        raise InputError(
-            name,
-            "is a torch.jit.save archive, which holds no bytecode for the lite interpreter",
-            "convert it with pt_mobile_model(src = ...), or save it with "
-            "module._save_for_lite_interpreter(path)",
-        )
+        return _script_need(index.extended([JIT]), model, name)
     roots = set(model.operators)
     for operator, count in sorted(model.operators.items()):
         upgraders = [
@@ -38,12 +33,31 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
             roots.update(upgrader.operators)
             _check_upgradable(index, name, operator, count)
         _check_model_operator(index, name, operator, count)
-    return Need(
-        name,
-        roots=sorted(roots),
-        classes=sorted(model.classes),
-        dtypes=sorted(model.dtypes),
-        features=sorted(model.features),
+    return dataclasses.replace(_stored_need(model, name), roots=sorted(roots))
+
+
+def _stored_need(model: ModelInfo, name: str) -> Need:
+    classes, dtypes, features = map(sorted, (model.classes, model.dtypes, model.features))
+    return Need(name, classes=classes, dtypes=dtypes, features=features)
+
+
+def _script_need(index: Index, model: ModelInfo, name: str) -> Need:
+    """The compiler chooses overloads by type when it loads the source, so any of them may run."""
+    roots: set[str] = set()
+    optional: set[str] = set()
+    for operator in model.operators:
+        overloads, brings = index.overloads.get(operator, ()), index.script.brings.get(operator)
+        if len(overloads) == 1 and brings is None:
+            roots.update(overloads)
+        elif overloads or brings is not None:
+            optional.update(overloads, brings or ())
+        elif is_builtin(index, operator):
+            cause = f"uses {operator}, which PyTorch 2.6's mobile JIT does not have"
+            raise InputError(name, cause, _NEWER)
+        else:
+            optional.add(operator)
+    return dataclasses.replace(
+        _stored_need(model, name), roots=sorted(roots), optional=sorted(optional), script=True
     )
 
 
@@ -156,7 +170,7 @@ def _classes(index: Index, listed: OpList) -> list[str]:
 def traced_need(index: Index, model: Need, traces: Sequence[OpList], all_dtypes: bool) -> Need:
     """The model, narrowed to what its traces ran. Other tracers list operators that we lack."""
     ran = oplists.merge(traces)
-    if ran.include_all_operators:
+    if ran.include_all_operators or model.script:  # A trace cannot say which overloads compile.
         return model
     operators = set(ran.operators)
     for name, entry in ran.operators.items():

@@ -37,7 +37,7 @@ def add_edges(
     while pending:
         held = {oplists.BASE, *select(index, result, settings).operators}
         held |= {name.partition(".")[0] for name in held}
-        if any(need.training for need in needs):
+        if any(need.training or need.trained for need in needs):
             held.add(oplists.ROOT)
         count = len(result)
         for file, caller in sorted(key for key in pending if key[1] in held):

@@ -2,10 +2,13 @@
 
 It is one graph. A node is a C++ symbol, such as `at::native::relu`, or one of the kinds below,
 written as the kind, a space and a name.
+
+The lite interpreter's graph stands alone. The full JIT and training each add a section to it.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +18,7 @@ from typing import Any, TypeVar
 
 CALL = "call"  # an operator called from C++, through its entry point
 CLASS = "class"  # a custom class's registration
+DERIVATIVE = "derivative"  # an operator's autograd kernel, with its backward node
 INITIALISER = "initialiser"  # a file's static initialisers
 KERNEL = "kernel"  # a generated kernel: operator and dispatch key
 LOOKUP = "lookup"  # an operator that C++ finds by name, which no trace sees
@@ -30,6 +34,8 @@ FALLBACKS = {
 }
 ARCHITECTURES = ("x86_64", "arm64", "armv7")
 GENERATED = "(generated)"  # the file of generated kernels
+# The sections. Each is also the set of compiler flags of its files.
+JIT, TRAINING = "jit", "training"
 
 _Value = TypeVar("_Value")
 
@@ -87,6 +93,15 @@ class Upgrader:
 
 
 @dataclass(frozen=True)
+class Script:
+    """What the TorchScript compiler knows. Keys are names without an overload."""
+
+    schemas: Mapping[str, Sequence[str]]  # in the order in which it tries them
+    mentioned: Sequence[str]  # the names that it looks up, whatever the model is
+    brings: Mapping[str, Sequence[str]]  # the other operators that a call may turn into
+
+
+@dataclass(frozen=True)
 class Backends:
     """XNNPACK and QNNPACK on one architecture."""
 
@@ -111,6 +126,29 @@ class Index:
     base: Sequence[str]  # what every runtime starts from
     upgraders: Mapping[str, Sequence[Upgrader]]
     folder: Path = field(default=Path(), compare=False)
+    sections: frozenset[str] = frozenset()
+
+    def extended(self, sections: Iterable[str]) -> Index:
+        """The index with these sections too."""
+        index = self
+        for section in sorted(set(sections) - self.sections):
+            raw, files, added = _section(self.folder, section)
+            operators = {name: Operator(**fields) for name, fields in raw["operators"].items()}
+            nodes = dict(index.nodes.items())
+            nodes |= {name: [*nodes.get(name, ()), *found] for name, found in added.items()}
+            index = dataclasses.replace(
+                index,
+                operators={**index.operators, **operators},
+                files={**index.files, **files},
+                nodes=nodes,
+                base=[*index.base, *raw["base"]],
+                sections=index.sections | {section},
+            )
+        return index
+
+    @functools.cached_property
+    def script(self) -> Script:
+        return Script(**_read(self.folder / "script.json"))
 
     def backends(self, architecture: str) -> Backends:
         return Backends(*_graph(_read(self.folder / f"backends_{architecture}.json")))
@@ -176,6 +214,12 @@ def load_index(folder: Path | None = None) -> Index:
         upgraders={name: [Upgrader(**u) for u in us] for name, us in raw["upgraders"].items()},
         folder=folder,
     )
+
+
+@functools.cache
+def _section(folder: Path, name: str) -> tuple[Any, dict[str, File], dict[str, list[Definition]]]:
+    raw = _read(folder / f"code_{name}.json")
+    return raw, *_graph(raw)
 
 
 def _default_folder() -> Path:

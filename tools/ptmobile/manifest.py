@@ -11,11 +11,14 @@ from ptmobile import index as kinds
 from ptmobile.closure import ROOT
 from ptmobile.oplists import OperatorEntry, OpList
 from ptmobile.oplists.names import SCALAR_TYPES
-from ptmobile.selection import Selection
+from ptmobile.selection import Selection, Settings
 
 FORMAT = 1
 # The first key of the JSON, by which it is found in a library's bytes.
 MARKER = "rules_pytorch_mobile_selection"
+OPTIONAL_FLAGS = ("jit", "training")  # stated only where they hold
+
+_CALLERS = (ROOT, kinds.CALL, kinds.DERIVATIVE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Manifest:
     operators: Sequence[str]  # those that are not roots
     classes: Sequence[str]
     dtypes: Mapping[str, Sequence[str]]  # only the dtype switches that a trace narrowed
+    jit: bool = False
+    training: bool = False
 
     @staticmethod
     def of(selection: Selection) -> Manifest:
@@ -41,26 +46,33 @@ class Manifest:
             operators=sorted(set(selection.operators) - set(roots)),
             classes=selection.names(kinds.CLASS),
             dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(selection.dtypes)},
+            jit=selection.settings.jit,
+            training=selection.settings.training,
         )
 
     def dump(self) -> str:
-        return json.dumps({MARKER: FORMAT, **dataclasses.asdict(self)}, separators=(",", ":"))
+        return json.dumps(_stated(self), separators=(",", ":"))
+
+
+def _stated(record: Manifest | Settings) -> dict[str, object]:
+    fields = dataclasses.asdict(record).items()
+    return {MARKER: FORMAT, **{k: v for k, v in fields if v or k not in OPTIONAL_FLAGS}}
 
 
 def selection_list(selection: Selection) -> OpList:
     """PyTorch's dict form. What that form has no key for goes in `debug_info`."""
     manifest = Manifest.of(selection)
     roots = set(manifest.roots)
-    training = {name for need in selection.needs for name in need.training}
+    training = selection.used_for_training
     operators = {}
     for name in selection.operators:
         source, *steps = selection.chain(name) or [""]
         pairs = [kinds.split_node(step) for step in steps]
-        callers = [n for kind, n in pairs if kind in (ROOT, kinds.CALL) and n != name]
+        callers = [n for kind, n in pairs if kind in _CALLERS and n != name]
         why = f"called by {callers[-1]}" if callers else source
         operators[name] = OperatorEntry(name in roots, name in training, False, (why,))
     tags = {tag for _, definition in selection.definitions for tag in definition.tags}
-    facts = {MARKER: FORMAT, **dataclasses.asdict(selection.settings)}
+    facts = _stated(selection.settings)
     facts["quantized"] = manifest.quantized
     return OpList(
         operators=operators,

@@ -36,7 +36,13 @@ class Need:
     # name that the compiler did not keep as text: `ns::op.*`, `ns::*`, `*::*` or `*.*`.
     names: Sequence[str] = ()
     scanned: bool = False  # whether `calls` were read from code; a list only allows for them
+    script: bool = False  # a torch.jit.save file; `optional` holds the overloads that it may use
+    trained: bool = False  # its operators get their derivatives
     trace: Trace | None = None
+
+    @property
+    def operators(self) -> Sequence[str]:
+        return (*self.roots, *self.optional, *self.calls)
 
 
 def summary(needs: Iterable[Need]) -> Iterator[Need]:
@@ -58,7 +64,7 @@ def _facts(need: Need) -> Iterator[object]:
         parts["never ran"] = list(set(need.roots) - set(trace.operators))
         parts["roots"] = list(set(need.roots) & set(trace.operators))
         parts |= {f"dtypes of {tag}": names for tag, names in (trace.kernel_dtypes or {}).items()}
-    kind = trace and trace.kernel_dtypes is None
+    kind = (trace and trace.kernel_dtypes is None, need.trained)
     for key, value in parts.items():
         yield from ((kind, key, v) for v in (value if isinstance(value, list | tuple) else [value]))
 

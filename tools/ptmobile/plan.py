@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ptmobile import index as kinds
+from ptmobile.derivatives import NAMESPACES
 from ptmobile.index import split_node
 from ptmobile.manifest import Manifest
 from ptmobile.selection import Selection, Settings
@@ -34,10 +35,11 @@ class Plan:
     called: Sequence[str]  # generated operators that get an entry point
     registered: Sequence[str]
     exported: Sequence[str]  # those whose entry points users asked for
-    kernels: Sequence[Sequence[str]]  # operator and dispatch key
+    kernels: Sequence[Sequence[str]]  # operator and dispatch key, but for autograd's
     files: Mapping[str, Slice]
     backend_symbols: Sequence[str]
     manifest: str
+    differentiated: Sequence[str]  # the operators that get their derivative
 
     def dump(self) -> str:
         return json.dumps(dataclasses.asdict(self), sort_keys=True)
@@ -55,6 +57,7 @@ def make_plan(selection: Selection) -> Plan:
     generated = {name for name, operator in index.operators.items() if operator.symbol}
     dynamic = selection.settings.dispatch == "dynamic"
     looked_up = selection.names(kinds.LOOKUP, *([kinds.CALL] if dynamic else []))
+    kernels = [name.split(" ") for name in selection.names(kinds.KERNEL)]
     reached = {name for walk in selection.walks for name in walk}
     return Plan(
         settings=selection.settings,
@@ -63,10 +66,11 @@ def make_plan(selection: Selection) -> Plan:
         called=sorted(generated.intersection(selection.names(kinds.CALL))),
         registered=sorted(generated.intersection(looked_up)),
         exported=sorted({name for need in selection.needs for name in need.calls}),
-        kernels=[name.split(" ") for name in selection.names(kinds.KERNEL)],
+        kernels=[kernel for kernel in kernels if kernel[1] not in NAMESPACES],
         files=_slices(selection),
         backend_symbols=sorted(n for n in reached if n == kinds.QNNPACK or n.startswith("xnn_")),
         manifest=Manifest.of(selection).dump(),
+        differentiated=selection.names(kinds.DERIVATIVE),
     )
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ptmobile import index as kinds
-from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile import training
+from ptmobile.closure import ROOT, Scope, Start, Walk
 from ptmobile.index import Definition, Index, node, split_node
 from ptmobile.needs import Need
 
@@ -20,14 +22,19 @@ _STORED_BITS = {"conjugate": "aten::_conj", "negative": "aten::_neg_view"}
 _TAKES_NUMBER = re.compile(rf"{kinds.CALL} aten::(?!fill_)\w+\.Scalar")
 _NUMBER_DTYPES = ("Bool", "Double", "Long")
 
-Start = tuple[str, str]  # a node, and the source that asks for it
-
 
 @dataclass(frozen=True)
 class Settings:
     dispatch: str = "dynamic"
     xnnpack: bool = True
     qnnpack: bool = True
+    jit: bool = False
+    training: bool = False
+
+    @property
+    def sections(self) -> list[str]:
+        """Those of the operator index that such a runtime draws on."""
+        return [kinds.JIT] * self.jit + [kinds.TRAINING] * self.training
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,15 @@ class Selection:
     def definitions(self) -> Iterator[tuple[str, Definition]]:
         return (pair for walk in self.walks for pair in walk.definitions)
 
+    @property
+    def used_for_training(self) -> set[str]:
+        """The operators that have a derivative here, all that those call, and what lists mark."""
+        starts = [(node(kinds.DERIVATIVE, name), "") for name in self.names(kinds.DERIVATIVE)]
+        pairs = map(split_node, Walk(self.index, self.scope).visit(starts))
+        reached = {rest for kind, rest in pairs if kind in (kinds.CALL, kinds.LOOKUP)}
+        asked = (name for need in self.needs if need.trained for name in need.operators)
+        return {*reached, *asked, *(name for need in self.needs for name in need.training)}
+
     def chain(self, operator: str) -> list[str] | None:
         """The source that needs an operator, then each node on the way. Users' sources lead."""
         chains = [
@@ -80,6 +96,13 @@ class Selection:
 
 
 def select(index: Index, needs: Sequence[Need], settings: Settings) -> Selection:
+    """A need that is a torch.jit.save file, or is trained, turns that setting on."""
+    settings = dataclasses.replace(
+        settings,
+        jit=settings.jit or any(need.script for need in needs),
+        training=settings.training or any(need.trained for need in needs),
+    )
+    index = index.extended(settings.sections)
     quantized = any(makes_quantized(index, need) for need in needs)
     scope = Scope(quantized, settings.xnnpack, settings.qnnpack)
     whole: list[Start] = []
@@ -96,11 +119,14 @@ def select(index: Index, needs: Sequence[Need], settings: Settings) -> Selection
         whole += (start for start in starts if start[0] in kept)
         narrowed += (start for start in starts if start[0] not in kept)
 
+    if settings.training:
+        whole += training.derivatives(index, scope, _differentiated(index, needs))
+
     # What loading calls depends on the model, so it is narrowed only if every model is traced.
     base = [(name, RUNTIME) for name in index.base]
     loads_untraced = any(need.trace is None and (need.roots or need.optional) for need in needs)
     walk = Walk(index, scope).visit(whole)
-    if not narrowed or loads_untraced:
+    if not narrowed or loads_untraced or settings.sections:
         walk.visit(base)
     if not narrowed:
         return Selection(index, settings, scope, needs, [walk], {}, never_ran)
@@ -109,6 +135,14 @@ def select(index: Index, needs: Sequence[Need], settings: Settings) -> Selection
     wide = _tags(walk) | _all_dtypes_tags(index, scope, needs)
     dtypes = _narrow_dtypes(needs, wide, traced, elsewhere)
     return Selection(index, settings, scope, needs, [walk, traced, elsewhere], dtypes, never_ran)
+
+
+def _differentiated(index: Index, needs: Iterable[Need]) -> Iterator[Start]:
+    """What may run with a gradient: a trained model, any scanned code, and what lists mark."""
+    for need in needs:
+        if need.trained or need.scanned:
+            yield from ((name, need.source) for name in start_nodes(index, need))
+        yield from ((node(ROOT, name), need.source) for name in need.training)
 
 
 def _traced_walks(
@@ -132,10 +166,9 @@ def start_nodes(index: Index, need: Need) -> Iterator[str]:
 
 def makes_quantized(index: Index, need: Need) -> bool:
     """Whether a quantized tensor can come to exist. If none can, no QuantizedCPU kernel runs."""
-    operators = (*need.roots, *need.optional, *need.calls)
-    names = (*operators, *need.classes, *need.symbols, *need.features)
+    names = (*need.operators, *need.classes, *need.symbols, *need.features)
     return any(map(_MAKES_QUANTIZED.search, names)) or any(
-        _is_quantized_code(index, name) for name in operators if name in index.operators
+        _is_quantized_code(index, name) for name in need.operators if name in index.operators
     )
 
 

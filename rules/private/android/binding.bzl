@@ -35,7 +35,7 @@ def binding_runtime(name, registry, kwargs):
 def check_registry(ctx):
     """Fails on a registry that the Java API cannot serve."""
     registry = ctx.attr.registry[0]
-    if getattr(registry[PtRegistryInfo], "training", False):
+    if registry[PtRegistryInfo].training:
         fail((
             "{} is for training, and the Java API only runs inference.\n  Fix: give a registry " +
             "that has no `training = True` in it or in its deps. To train, use pt_selective_library."

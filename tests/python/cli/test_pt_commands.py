@@ -44,7 +44,7 @@ def test_ops_lists_a_torchscript_archive_and_says_what_to_do(pt):
     assert (
         "pt_mobile_model" in pt("ops", "methods.pt", "--json").json["inputs"][0]["problem"]["fix"]
     )
-    assert pt("select", "methods.pt").refuses("pt_mobile_model")
+    assert "jit=true" in pt("select", "methods.pt", "--json").json["debug_info"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])

@@ -173,3 +173,15 @@ def test_an_archive_of_two_runtimes_is_refused(pt, tmp_path):
         for model in ("methods.ptl", "prepacked.ptl"):
             archive.write(link(tmp_path / f"{model}.d", manifest_for(model)), f"lib/{model}.so")
     assert pt("diff", "app.apk", "methods.ptl").refuses("different runtimes")
+
+
+def test_source_needs_a_jit_runtime_with_its_overloads(pt):
+    pt("select", "methods.ptl", "-o", "lite.yaml")
+    assert pt("diff", "lite.yaml", "methods.pt").refuses('runtime = "jit"')
+    pt("select", "methods.pt", "-o", "jit.yaml")
+    assert pt("diff", "jit.yaml", "methods.pt").code == 0
+    assert pt("diff", "jit.yaml", "methods.ptl").code == 0
+    other = pt("diff", "jit.yaml", "control.pt", "--json")
+    assert other.json["verdict"] == "will not run"
+    stems = {name.partition(".")[0] for name in names(other, "missing")}
+    assert stems <= read_model(MODELS / "control.pt").operators.keys()

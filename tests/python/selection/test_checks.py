@@ -29,15 +29,19 @@ def ops(*names):
     return collect.names_need(INDEX, names, "ops")
 
 
-def test_a_torchscript_archive(tmp_path):
-    result = step(tmp_path, "read", FIXTURES / "methods.pt", "--name=m.pt", "--out=m.json")
+def test_a_torchscript_archive_on_the_lite_runtime(tmp_path):
+    step(tmp_path, "read", FIXTURES / "methods.pt", "--name=m.pt", "--out=m.json")
+    select = ("select", "--needs=m.json", "--selection=s.yaml", "--plan=p.json", "--final")
+    result = step(tmp_path, *select)
     assert result.returncode == 2
     assert result.stderr == (
         "error: m.pt: is a torch.jit.save archive, which holds no bytecode for the lite "
         "interpreter\n  Fix: convert it with pt_mobile_model(src = ...), or save it with "
-        "module._save_for_lite_interpreter(path)\n"
+        "module._save_for_lite_interpreter(path). A pt_selective_library with "
+        'runtime = "jit" runs it as it is, but is larger, and takes no trace\n'
     )
-    assert not list(tmp_path.iterdir())
+    assert [file.name for file in tmp_path.iterdir()] == ["m.json"]
+    assert step(tmp_path, *select, "--jit").returncode == 0
 
 
 def test_a_newer_operator():

@@ -18,6 +18,7 @@ from ptmobile.errors import InputError
 from ptmobile.index import Index, load_index
 from ptmobile.manifest import Manifest
 from ptmobile.oplists import read_op_list
+from ptmobile.report.carried import settings_of
 from ptmobile.report.library import read_library
 from ptmobile.selection import Settings, select
 
@@ -54,7 +55,9 @@ def run(options: Namespace) -> int:
         traces = [read_op_list(path) for path in options.trace]
         verdict = gate.judge(index, old.manifest, new.model, new.name, traces)
         result = {"verdict": verdict.name, "traced": bool(traces), **dataclasses.asdict(verdict)}
-        lines = _verdict_lines(verdict, old.name, new.name, bool(traces))
+        lines = _verdict_lines(
+            verdict, old.name, new.name, bool(traces), new.model.format == "torchscript"
+        )
         write(as_json(result) if options.json else as_text(lines))
         return _EXIT_CODES[verdict.name]
     if options.trace:
@@ -89,6 +92,7 @@ def _contents(index: Index, item: Input) -> dict[str, set[str]]:
     if manifest.dispatch == "static":
         contents["features"].add("static dispatch")
     contents["features"] |= {f"no_{k}" for k in ("xnnpack", "qnnpack") if not getattr(manifest, k)}
+    contents["features"].update(settings_of(manifest).sections)
     if item.model:
         contents |= {"dtypes": set(item.model.dtypes), "methods": set(item.model.methods)}
     return contents
@@ -102,17 +106,26 @@ def _change_lines(changes: Mapping[str, Mapping[str, Sequence[str]]]) -> Iterato
             yield from (f"  - {name}" for name in change["removed"])
 
 
-def _verdict_lines(verdict: gate.Verdict, library: str, model: str, traced: bool) -> Iterator[str]:
+def _verdict_lines(
+    verdict: gate.Verdict, library: str, model: str, traced: bool, script: bool
+) -> Iterator[str]:
     if verdict.missing:
         yield f"{model} will not run on {library}:"
     elif verdict.unproven:
-        yield f"{model} is unproven on {library}. A trace narrowed the library, leaving out:"
+        why = (
+            "It is source, and may need:"
+            if script
+            else "A trace narrowed the library, leaving out:"
+        )
+        yield f"{model} is unproven on {library}. {why}"
     else:
         yield f"{model} will run on {library}{', for inputs like those traced' if traced else ''}."
     for gap in verdict.missing or verdict.unproven:
         yield f"  {gap.kind} {gap.name}: {gap.detail}"
     if verdict.missing:
         yield "Add the model to the library's registry, and ship a new library."
+    elif verdict.unproven and script:
+        yield "To settle it, run the model on this library with pt_model_test."
     elif verdict.unproven and traced:
         yield "The trace did not use these, but another input or device may. Trace more inputs, or"
         yield "ship a library that has this model in its registry."

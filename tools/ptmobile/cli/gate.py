@@ -47,8 +47,9 @@ def judge(
     index: Index, manifest: Manifest, model: ModelInfo, name: str, traces: Sequence[OpList] = ()
 ) -> Verdict:
     """`traces` are the model's own. With them, the verdict is for inputs like those traced."""
-    # A file with no bytecode is bad input. An operator that cannot run is a verdict.
-    collect.model_need(index, dataclasses.replace(model, operators={}), name)
+    # A file in the wrong format is bad input. An operator that cannot run is a verdict.
+    bare = collect.model_need(index, dataclasses.replace(model, operators={}), name)
+    checks.check_format(bare, settings_of(manifest))
     refused = dict(_too_new(index, model, name))
     usable = {key: count for key, count in model.operators.items() if key not in refused}
     need = collect.model_need(index, dataclasses.replace(model, operators=usable), name)
@@ -60,7 +61,8 @@ def judge(
     if traces:
         need = collect.traced_need(index, need, traces, all_dtypes=False)
     selection = select(index, [need], settings_of(manifest))
-    gaps = [*_operator_gaps(manifest, selection, need), *_dtype_gaps(manifest, selection, need)]
+    gaps = list(_operator_gaps(manifest, selection, need, model))
+    gaps += _dtype_gaps(manifest, selection, need)
     return Verdict(
         sorted(gap for gap, certain in gaps if certain),
         sorted(gap for gap, certain in gaps if not certain),
@@ -80,8 +82,9 @@ def _registered(manifest: Manifest) -> set[str]:
 
 
 def _missing(index: Index, manifest: Manifest, need: Need) -> Iterator[Gap]:
-    for name in set(need.roots) - _registered(manifest):
-        if _is_promoted(index, name):
+    registered = _registered(manifest)
+    for name in set(need.roots) - registered:
+        if _is_promoted(index, name) and not need.script:
             continue
         if name in manifest.operators:
             yield Gap("operator", name, "compiled in, but static dispatch registers only roots")
@@ -107,12 +110,17 @@ def _is_promoted(index: Index, operator: str) -> bool:
 
 
 def _operator_gaps(
-    manifest: Manifest, selection: Selection, need: Need
+    manifest: Manifest, selection: Selection, need: Need, model: ModelInfo
 ) -> Iterator[tuple[Gap, bool]]:
     """Each gap, and whether the model is sure to meet it."""
     present = {*manifest.roots, *manifest.operators}
+    stems = {name.partition(".")[0] for name in _registered(manifest)}
+    for name in set(need.optional) - _registered(manifest):
+        stem = name.partition(".")[0]
+        certain = stem in model.operators and stem not in stems
+        yield Gap("operator", name, "the source may compile to it"), certain
     ran = need.trace.operators if need.trace else ()
-    for name in set(selection.operators) - present - set(need.roots):
+    for name in set(selection.operators) - present - set(need.operators):
         source, *steps = selection.chain(name) or [""]
         callers = [n for kind, n in map(split_node, steps[:-1]) if kind in (ROOT, kinds.CALL)]
         caller = callers[-1] if callers else source

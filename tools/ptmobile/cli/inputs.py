@@ -13,7 +13,7 @@ from ptmobile import checks, collect, oplists
 from ptmobile.elf import read_objects
 from ptmobile.errors import InputError
 from ptmobile.extra_edges import add_edges
-from ptmobile.index import Index
+from ptmobile.index import JIT, TRAINING, Index
 from ptmobile.manifest import Manifest
 from ptmobile.models import ModelInfo, read_model
 from ptmobile.needs import Need
@@ -22,6 +22,7 @@ from ptmobile.report.carried import manifest_of
 from ptmobile.report.library import ELF, find_library, holds_libraries, read_library
 from ptmobile.scan import scan
 from ptmobile.selection import Settings
+from ptmobile.training import for_training
 
 INPUT_HELP = "a model, an operator list, or a C++ object file or archive"
 
@@ -83,7 +84,7 @@ def needs_of(index: Index, item: Input) -> list[Need]:
         fix = "name its models or its selection; to test a model against it, use `pt diff`"
         raise InputError(item.name, "is a runtime, and not something that needs one", fix)
     try:
-        return list(scan(index, read_objects(item.path), item.name))
+        return list(scan(index.extended([JIT, TRAINING]), read_objects(item.path), item.name))
     except (struct.error, IndexError, OverflowError, ValueError):
         cause = "is a truncated or damaged object file or archive"
         raise InputError(item.name, cause, "compile it again") from None
@@ -114,6 +115,7 @@ def add_selection_options(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="add the edges of a dependency graph in PyTorch's YAML form",
     )
+    parser.add_argument("--training", action="store_true", help="as training = True")
     parser.add_argument("--dispatch", choices=("dynamic", "static"), default="dynamic")
     parser.add_argument("--no-xnnpack", action="store_true", help="as --config=no_xnnpack")
     parser.add_argument("--no-qnnpack", action="store_true", help="as --config=no_qnnpack")
@@ -142,6 +144,8 @@ def selection_needs(index: Index, inputs: Sequence[Input], options: Namespace) -
     needs = traced_needs(index, inputs, options)
     if options.op:
         needs.append(collect.names_need(index, options.op, "--op"))
+    if options.training:
+        needs = list(map(for_training, needs))
     graphs = {str(path): oplists.read_dependency_graph(path) for path in options.graph}
     needs = add_edges(index, needs, graphs, settings)
     checks.check_needs(index, needs, settings, final=False)

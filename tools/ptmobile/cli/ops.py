@@ -11,10 +11,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from ptmobile import checks
 from ptmobile.cli.inputs import Input, needs_of, read_input
 from ptmobile.cli.output import as_json, as_text, write
 from ptmobile.errors import InputError
 from ptmobile.index import Index, load_index
+from ptmobile.selection import Settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -48,7 +50,7 @@ def _describe(index: Index, item: Input) -> dict[str, Any]:
         }
         # What the runtime would refuse can still be listed.
         try:
-            needs_of(index, item)
+            checks.check_format(needs_of(index, item)[0], Settings())
         except InputError as error:
             result["problem"] = {"cause": error.cause, "fix": error.fix}
         return result

@@ -74,7 +74,8 @@ class _Writer:
         yield f"{operator.returns} {struct}::call({parameters}) {{"
         yield f"  ptmobile::internal::RecordCall<{struct}>();"
         yield f"  return {handle}.call({', '.join(operator.arguments)});\n}}"
-        if operator.backend_select or self._index.operators[name].redispatched:
+        redispatched = self._index.operators[name].redispatched or self._plan.settings.training
+        if operator.backend_select or redispatched:
             yield _redispatch_head(operator)
             yield f"  return {handle}.redispatch({', '.join(['keys', *operator.arguments])});\n}}"
         if operator.backend_select:

@@ -8,9 +8,12 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from ptmobile.catalog import Catalog
+from ptmobile.derivatives import Derivatives
+from ptmobile.generate.autograd import autograd_files
 from ptmobile.generate.operators import operator_files
+from ptmobile.generate.script import declarations
 from ptmobile.generate.stubs import backend_stubs, stub_name, torch_stub
-from ptmobile.index import Index
+from ptmobile.index import TRAINING, Index
 from ptmobile.plan import Plan
 from ptmobile.selection import Settings
 
@@ -48,7 +51,15 @@ def core_sources(index: Index) -> Iterator[Source]:
         yield Source(flags, stub_name(name), _FMT_OPTIONS + "".join(stubs))
 
 
-def registration_sources(index: Index, catalog: Catalog, plan: Plan) -> Iterator[Source]:
+def registration_sources(
+    index: Index, catalog: Catalog, plan: Plan, derivatives: Derivatives | None = None
+) -> Iterator[Source]:
+    """`derivatives` are for a plan with training."""
+    index = index.extended(plan.settings.sections)
+    if derivatives:
+        yield from (Source(TRAINING, *item) for item in autograd_files(derivatives, plan).items())
+    if plan.settings.jit:
+        yield Source("declarations", "declarations.cpp", declarations(index, plan))
     for name, text in operator_files(index, catalog, plan).items():
         yield Source("operators", name, text)
     for source, part in plan.files.items():
@@ -57,7 +68,11 @@ def registration_sources(index: Index, catalog: Catalog, plan: Plan) -> Iterator
 
 
 def runtime_sources(
-    index: Index, catalog: Catalog, plan: Plan, architecture: str
+    index: Index,
+    catalog: Catalog,
+    plan: Plan,
+    architecture: str,
+    derivatives: Derivatives | None = None,
 ) -> Iterator[Source]:
-    yield from registration_sources(index, catalog, plan)
+    yield from registration_sources(index, catalog, plan, derivatives)
     yield from map(Source._make, backend_stubs(index.backends(architecture), plan.backend_symbols))

@@ -38,7 +38,7 @@ def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings
         if part.skipped:
             yield f"#define PT_SKIPPED {json.dumps(';'.join(part.skipped))}"
             yield '#include "runtime/stubs/skip.h"'
-    yield f"#include <{source}>"
+    yield f'#include "{source}"' if source.startswith("runtime/") else f"#include <{source}>"
 
 
 def _dtype_entry(tag: str, dtypes: Sequence[str]) -> str:

@@ -13,8 +13,9 @@ from ptmobile.catalog import Catalog
 from ptmobile.closure import ROOT, Scope, Walk
 from ptmobile.errors import InputError
 from ptmobile.index import Definition, File, Index, Operator, node, split_node
-from ptmobile.indexer import interpreter, link, policy
+from ptmobile.indexer import interpreter, link, policy, script
 from ptmobile.indexer.link import Draft, Drafts
+from ptmobile.indexer.sections import FULL_JIT_PRIMS, LITE, Section
 from ptmobile.indexer.sources import Sources, can_skip, is_own, is_vector_kernel, stands_alone
 
 _POLICY = "tools/ptmobile/indexer/policy.py"
@@ -27,14 +28,12 @@ def assemble(
     sources: Sources,
     catalog: Catalog,
 ) -> Index:
-    _check_initialisers(drafts)
-    _name_prims(drafts, sources)
-    _apply_policy(drafts)
+    """The lite interpreter's index."""
+    _prepare(drafts, LITE, sources)
     operators = _operators(drafts, schemas, redispatched, sources, catalog)
-    nodes = link.finish(drafts, operators)
-    _mark_start_up(nodes)
+    nodes = _nodes(drafts, operators)
     files = {name: _file(name, sources) for name in sources.files}
-    index = Index(operators, files, nodes, _base(nodes), interpreter.upgraders(sources))
+    index = Index(operators, files, nodes, _base(nodes, LITE), interpreter.upgraders(sources))
 
     lapack = _reaching(index, {name for (name, _), d in drafts.items() if d.needs_lapack})
     for name, operator in operators.items():
@@ -44,10 +43,53 @@ def assemble(
     return _prune(index)
 
 
-def _check_initialisers(drafts: Drafts) -> None:
+def assemble_section(drafts: Drafts, section: Section, lite: Index, sources: Sources) -> Index:
+    """What a section adds to the lite index. The drafts are of the files of both."""
+    _prepare(drafts, section, sources)
+    prims = (rest for kind, rest in (split_node(name) for name, _ in drafts) if kind == kinds.PRIM)
+    operators = {name: Operator() for name in prims if name not in lite.operators}
+    nodes = _nodes(drafts, [*lite.operators, *operators])
+    files = {name: File(section.name) for name in (*section.files, *sources.own(section.name))}
+    whole = _prune(
+        Index(
+            {**lite.operators, **operators},
+            {**lite.files, **files},
+            nodes,
+            _base(nodes, section),
+            {},
+        )
+    )
+    added: dict[str, list[Definition]] = defaultdict(list)
+    for name, definitions in whole.nodes.items():
+        known = {d.file: d.calls for d in lite.nodes.get(name, ())}
+        for definition in definitions:
+            calls = [
+                call for call in definition.calls if call not in known.get(definition.file, ())
+            ]
+            if calls or definition.file not in known:
+                added[name].append(dataclasses.replace(definition, calls=calls, tags=()))
+    base = [name for name in whole.base if name not in lite.base]
+    base += (node(ROOT, name) for name in script.ALWAYS if section.name == kinds.JIT)
+    return Index(operators, files, added, base, {})
+
+
+def _prepare(drafts: Drafts, section: Section, sources: Sources) -> None:
+    _check_initialisers(drafts, section)
+    _name_prims(drafts, section, sources)
+    _apply_policy(drafts, section)
+
+
+def _nodes(drafts: Drafts, operators: Iterable[str]) -> dict[str, list[Definition]]:
+    nodes = link.finish(drafts, operators)
+    _mark_start_up(nodes)
+    return nodes
+
+
+def _check_initialisers(drafts: Drafts, section: Section) -> None:
     named = {f for name, f in drafts if split_node(name)[0] in (kinds.OPERATOR, kinds.PRIM)}
     triggered = (split_node(name)[1] for name in policy.TRIGGERS.values())
     classed = {*named, *policy.ALWAYS, *policy.SELF_SERVING, *triggered}
+    classed.update(section.always, section.self_serving)
     for (name, file), draft in drafts.items():
         registers = any(map(policy.REGISTRARS.match, draft.calls))
         if name == node(kinds.INITIALISER, file) and registers and file not in classed:
@@ -57,7 +99,7 @@ def _check_initialisers(drafts: Drafts) -> None:
             )
 
 
-def _name_prims(drafts: Drafts, sources: Sources) -> None:
+def _name_prims(drafts: Drafts, section: Section, sources: Sources) -> None:
     """Gives the interpreter's unmarked operators nodes, and takes their edges from the tables."""
     prims = {
         n: (interpreter.PROMOTED, f) for n, f in interpreter.promoted_operators(sources).items()
@@ -65,13 +107,23 @@ def _name_prims(drafts: Drafts, sources: Sources) -> None:
     for name, (file, function) in policy.UNMARKED_PRIMS.items():
         prims[name] = (f"torch/csrc/jit/runtime/{file}", function)
     for name, (file, function) in prims.items():
+        # The lite interpreter never looks past a promoted operator.
         for key in [key for key in drafts if key[0] == node(kinds.PRIM, name)]:
-            del drafts[key]  # The interpreter never looks past a promoted operator.
+            if section.name != kinds.JIT:
+                del drafts[key]
         drafts[node(kinds.PRIM, name), file] = Draft(calls={function})
         drafts[node(kinds.INITIALISER, file), file].calls.discard(function)
+    if section.name == kinds.JIT:
+        # Of the rest of that table, only those for interpolation call an operator of their own.
+        table = drafts[node(kinds.INITIALISER, FULL_JIT_PRIMS), FULL_JIT_PRIMS]
+        called = {call for call in table.calls if split_node(call)[0] == kinds.CALL}
+        table.calls -= called
+        for name in script.full_jit_prims(sources):
+            calls = called if name.startswith(("aten::__interpolate", "aten::__upsample")) else ()
+            drafts[node(kinds.PRIM, name), FULL_JIT_PRIMS] = Draft(calls=set(calls))
 
 
-def _apply_policy(drafts: Drafts) -> None:
+def _apply_policy(drafts: Drafts, section: Section) -> None:
     files = dict(drafts.keys())
     for trigger, initialiser in policy.TRIGGERS.items():
         drafts[trigger, files[trigger]].calls.add(initialiser)
@@ -80,7 +132,7 @@ def _apply_policy(drafts: Drafts) -> None:
         drafts[user, file].calls |= table.calls
         table.calls = {call for call in table.calls if not re.match("call |at::native::", call)}
     for (name, _), draft in drafts.items():
-        dropped = re.compile(f"{kinds.CALL} ") if policy.DEAD_ENDS.match(name) else policy.ABSENT
+        dropped = re.compile(f"{kinds.CALL} ") if section.dead_ends.match(name) else section.absent
         draft.calls = {call for call in draft.calls if not dropped.match(call)}
 
 
@@ -130,12 +182,13 @@ def _file(name: str, sources: Sources) -> File:
     )
 
 
-def _base(nodes: Mapping[str, Sequence[Definition]]) -> list[str]:
+def _base(nodes: Mapping[str, Sequence[Definition]], section: Section) -> list[str]:
     """The initialisers that are always needed, the exported API and our own C++."""
-    wanted = api.matcher([*api.API, *policy.BASE]).fullmatch
+    wanted = api.matcher([*api.API, *api.SECTION_API.get(section.name, ()), *policy.BASE]).fullmatch
     named = (name for name in nodes if wanted(name.partition("#")[0]))
     own = (name for name, found in nodes.items() if is_own(found[0].file))
-    return sorted({*named, *own, *(node(kinds.INITIALISER, file) for file in policy.ALWAYS)})
+    always = (node(kinds.INITIALISER, file) for file in (*policy.ALWAYS, *section.always))
+    return sorted({*named, *own, *always})
 
 
 def _core(index: Index) -> set[str]:
@@ -166,7 +219,8 @@ def _prune(index: Index) -> Index:
     """Drops the nodes that lead to nothing but the core, which is there anyway."""
 
     def in_core(definition: Definition) -> bool:
-        return is_own(definition.file) or index.files.get(definition.file, File("")).core
+        file = index.files.get(definition.file)
+        return file.core if file else is_own(definition.file)
 
     outside = {
         c for found in index.nodes.values() for d in found for c in d.calls
@@ -180,7 +234,9 @@ def _prune(index: Index) -> Index:
     idle = {
         name
         for name, found in index.nodes.items()
-        if split_node(name)[0] == kinds.INITIALISER and kept.isdisjoint(found[0].calls)
+        if split_node(name)[0] == kinds.INITIALISER
+        and kept.isdisjoint(found[0].calls)
+        and (name not in index.base or in_core(found[0]))
     }
     kept -= idle
     nodes = {

@@ -33,6 +33,7 @@ class Unit:
     included: str = ""
     language: str = "c++"
     uses_prelude: bool = True
+    section: str = ""
 
 
 @dataclass(frozen=True)

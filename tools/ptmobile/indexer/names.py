@@ -11,6 +11,8 @@ from pathlib import Path
 
 from ptmobile import index
 from ptmobile.catalog import Catalog
+from ptmobile.derivatives import Derivatives
+from ptmobile.generate.autograd import wrapper_function
 from ptmobile.generate.kernels import kernel_function
 from ptmobile.mangling import entry_point, qualified_name
 
@@ -20,7 +22,9 @@ _STUB = re.compile(r"((?:cpublas::)?\w+)_DECLARE_DISPATCH_type>::DEFAULT$")
 _QNNPACK = re.compile(r"pytorch_q|pytorch_pack|qnnpack::")
 
 
-def name_symbols(symbols: Iterable[str], catalog: Catalog, cxxfilt: Path) -> dict[str, str]:
+def name_symbols(
+    symbols: Iterable[str], catalog: Catalog, derivatives: Derivatives, cxxfilt: Path
+) -> dict[str, str]:
     """Overloads are told apart by a digest of their parameters, with integer widths left out."""
     ordered = sorted(set(symbols))
     demangled = subprocess.run(
@@ -32,6 +36,12 @@ def name_symbols(symbols: Iterable[str], catalog: Catalog, cxxfilt: Path) -> dic
         for name, operator in catalog.operators.items()
         for key in operator.kernels
     }
+    for name, wrappers in derivatives.wrappers.items():
+        for key, wrapper in wrappers.items():
+            parts = (
+                (index.DERIVATIVE, name) if wrapper.differentiates else (index.KERNEL, name, key)
+            )
+            kernels[wrapper_function(derivatives, name, key)] = index.node(*parts)
 
     names = {}
     overloads: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))

@@ -43,7 +43,7 @@ _EXTRA = (
     "ATen/core/ATenOpList.cpp",
     "ATen/core/TensorMethods.cpp",
 )
-# Code that inference never runs. A reference to it links to a function that throws.
+# Code that the lite interpreter never runs. A reference to it links to a function that throws.
 _LEFT_OUT = re.compile(
     r"torch/csrc/autograd/(?!(variable|autograd_meta|forward_grad)\.cpp)"
     r"|torch/csrc/(profiler|jit/backends)/"
@@ -79,14 +79,19 @@ _BACKEND_TEST = re.compile(r"^\s*#\s*(el)?if.*USE_(XNNPACK|PYTORCH_QNNPACK)", re
 class Sources:
     """Files are named as `#include` finds them: from PyTorch's root, or the generated headers'."""
 
-    def __init__(self, pytorch: Path, generated: Path, project: Path) -> None:
-        self._roots: Sequence[Path] = (pytorch, generated, pytorch / "aten/src", project)
-        self.own = sorted(f"runtime/{path.name}" for path in project.glob("runtime/*.cc"))
+    def __init__(self, pytorch: Path, generated: Sequence[Path], project: Path) -> None:
+        self._roots: Sequence[Path] = (pytorch, *generated, pytorch / "aten/src", project)
+        self._project = project
         lists: dict[str, Any] = {}
         exec((pytorch / "build_variables.bzl").read_text(encoding="utf-8"), lists)
         names = {name for key in _UPSTREAM_LISTS for name in lists[key]} | set(_EXTRA)
         names |= {str(p.relative_to(pytorch)) for glob in _GLOBS for p in pytorch.glob(glob)}
         self.files = sorted(name for name in names if not _LEFT_OUT.search(name))
+
+    def own(self, section: str = "") -> list[str]:
+        """Our own files, for every runtime or for those with a section."""
+        folder = Path("runtime", section)
+        return sorted(str(folder / path.name) for path in (self._project / folder).glob("*.cc"))
 
     def text(self, name: str) -> str:
         path = next((root / name for root in self._roots if (root / name).is_file()), None)
@@ -130,7 +135,7 @@ def stands_alone(name: str) -> bool:
 
 
 def is_own(name: str) -> bool:
-    """Whether it is one of our files, which are part of every runtime."""
+    """Whether it is one of our files, all of which a runtime starts from."""
     return name.startswith("runtime/")
 
 

@@ -6,21 +6,25 @@ import zlib
 from collections.abc import Iterator
 
 from ptmobile.catalog import Catalog
+from ptmobile.derivatives import Derivatives
+from ptmobile.generate.autograd import shard_of, wrapper_lines
 from ptmobile.generate.kernels import kernel_lines
-from ptmobile.index import ARCHITECTURES, GENERATED
+from ptmobile.index import ARCHITECTURES, GENERATED, TRAINING
 from ptmobile.indexer.compiler import Unit
+from ptmobile.indexer.sections import SECTIONS
 from ptmobile.indexer.sources import Sources, is_vector_kernel, stands_alone, withholds_backends
 
 _SHARDS = 6
+_AUTOGRAD_SHARDS = 8
 _BACKENDS = "#define USE_XNNPACK\n#define USE_PYTORCH_QNNPACK\n"
 _CAPABILITY = "#define CPU_CAPABILITY DEFAULT\n#define CPU_CAPABILITY_DEFAULT\n"
 
 
 def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
     """Each file for x86-64; again for ARM, or without backends, where its text tests for that."""
-    for name in (*sources.files, *sources.own):
+    for name in (*sources.files, *sources.own()):
         text = _CAPABILITY if is_vector_kernel(name) else ""
-        text += f'#include "runtime/stubs/index_marks.h"\n#include <{name}>\n'
+        text += _marked(name)
         shares = not stands_alone(name)
         text = text if shares else f'#include "runtime/stubs/options.h"\n#include <{name}>\n'
         backends = "" if withholds_backends(name) else _BACKENDS
@@ -37,3 +41,23 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
             for key in operator.kernels
         ]
         yield Unit(GENERATED, "x86_64", "\n".join(kernel_lines(catalog, kernels, private=False)))
+
+
+def section_units(sources: Sources, derivatives: Derivatives) -> Iterator[Unit]:
+    """No file of a section tests for an architecture or a backend."""
+    for section in SECTIONS:
+        for name in (*section.files, *sources.own(section.name)):
+            yield Unit(name, "x86_64", _marked(name), sources.text(name), section=section.name)
+    for shard in range(_AUTOGRAD_SHARDS):
+        kernels = [
+            (name, key)
+            for name, wrappers in derivatives.wrappers.items()
+            if shard_of(name, _AUTOGRAD_SHARDS) == shard
+            for key in wrappers
+        ]
+        text = "\n".join(wrapper_lines(derivatives, kernels))
+        yield Unit(GENERATED, "x86_64", text, section=TRAINING)
+
+
+def _marked(name: str) -> str:
+    return f'#include "runtime/stubs/index_marks.h"\n#include <{name}>\n'

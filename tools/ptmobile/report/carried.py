@@ -11,7 +11,7 @@ from ptmobile import index as kinds
 from ptmobile.closure import ROOT, Scope, Walk
 from ptmobile.errors import InputError
 from ptmobile.index import Index, node
-from ptmobile.manifest import FORMAT, MARKER, Manifest
+from ptmobile.manifest import FORMAT, MARKER, OPTIONAL_FLAGS, Manifest
 from ptmobile.oplists import OpList
 from ptmobile.oplists.names import SCALAR_TYPES
 from ptmobile.selection import RUNTIME, Settings
@@ -40,6 +40,7 @@ def manifest_of(selection: OpList, file: str) -> Manifest | None:
     if MARKER not in raw:
         return None
     raw |= {flag: {"true": True, "false": False}.get(raw.get(flag, "")) for flag in _FLAGS}
+    raw |= {flag: raw.get(flag) == "true" for flag in OPTIONAL_FLAGS}
     entries = sorted(selection.operators.items())
     raw["roots"] = [name for name, entry in entries if entry.is_root_operator]
     raw["operators"] = [name for name, entry in entries if not entry.is_root_operator]
@@ -59,6 +60,7 @@ def _checked(raw: dict[str, Any], file: str) -> Manifest:
     if not (
         raw.get("dispatch") in ("dynamic", "static")
         and all(isinstance(raw.get(flag), bool) for flag in _FLAGS)
+        and all(isinstance(raw.get(flag, False), bool) for flag in OPTIONAL_FLAGS)
         and all(isinstance(x, list) and all(isinstance(name, str) for name in x) for x in lists)
     ):
         raise _damaged(file)
@@ -70,7 +72,8 @@ def _damaged(file: str) -> InputError:
 
 
 def settings_of(manifest: Manifest) -> Settings:
-    return Settings(manifest.dispatch, manifest.xnnpack, manifest.qnnpack)
+    backends = (manifest.xnnpack, manifest.qnnpack)
+    return Settings(manifest.dispatch, *backends, manifest.jit, manifest.training)
 
 
 def scope_of(manifest: Manifest) -> Scope:
@@ -79,6 +82,7 @@ def scope_of(manifest: Manifest) -> Scope:
 
 def held_nodes(index: Index, manifest: Manifest, more: Iterable[str] = ()) -> Walk:
     """The index's nodes that the runtime holds. `more` are nodes that its own C++ calls."""
+    index = index.extended(settings_of(manifest).sections)
     walk = Walk(index, scope_of(manifest), {*manifest.roots, *manifest.operators})
     walk.visit((node(ROOT, name), "a root of the library") for name in manifest.roots)
     walk.visit((node(kinds.CLASS, name), "a class of the library") for name in manifest.classes)

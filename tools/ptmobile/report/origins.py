@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
-from ptmobile.index import GENERATED, Index
+from ptmobile.index import GENERATED, JIT, TRAINING, Index
 from ptmobile.report.link_map import Piece
 
 GLUE = "Generated operators"
@@ -23,7 +23,8 @@ _SOURCES = (
     (re.compile(r"aten/.*/(quantized|ao_sparse)/"), "Quantized kernels"),
     (re.compile(r"aten/src/ATen/native/|ATen/(Ufunc|Composite)|caffe2/perfkernels/"), "Kernels"),
     (re.compile(r"aten/|ATen/|c10/"), "Tensors and dispatcher"),
-    (re.compile(r"torch/|caffe2/serialize/"), "Interpreter and loader"),
+    (re.compile(r"torch/csrc/autograd/|runtime/training/"), "Autograd"),
+    (re.compile(r"torch/|caffe2/serialize/|runtime/"), "Interpreter and loader"),
 )
 _SUPPORT_ARCHIVE = re.compile(
     r"lib(cpuinfo|pthreadpool|miniz|(std)?c\+\+\w*|gcc\w*|unwind|c_nonshared|clang_rt.*)\."
@@ -48,7 +49,8 @@ HEADERS = Origin(LINKER, "ELF headers and padding")
 
 class Origins:
     def __init__(self, index: Index) -> None:
-        self._sources = {PurePosixPath(stub_name(source)).stem: source for source in index.files}
+        files = index.extended([JIT, TRAINING]).files
+        self._sources = {PurePosixPath(stub_name(source)).stem: source for source in files}
         for stub in core_sources(index):
             # The core compiles several files of a folder as one.
             sources = re.findall(r"^#include <(.*)>$", stub.text, re.MULTILINE)
@@ -74,6 +76,10 @@ class Origins:
                 return Origin(next(components, SUPPORT), source, "" if core else source)
             if re.fullmatch(r"operators_\d+", stem):
                 return Origin(GLUE, "entry points, wrappers and registration", GENERATED)
+            if re.fullmatch(r"autograd_\d+", stem):
+                return Origin("Autograd", "generated kernels and backward nodes", GENERATED)
+            if stem == "declarations":
+                return Origin(GLUE, "schemas for the compiler")
             if stem == "seal":
                 return Origin(GLUE, "selection and error stubs")
             for prefix, component in (("xnnpack_", XNNPACK), ("qnnpack_", QNNPACK)):

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ptmobile.catalog import Catalog
+from ptmobile.derivatives import Derivatives
 from ptmobile.generate.sources import core_sources, runtime_sources
 from ptmobile.index import ARCHITECTURES, load_index
 from ptmobile.plan import Plan
@@ -14,6 +15,7 @@ from ptmobile.plan import Plan
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--plan", type=Path)
     parser.add_argument("--catalog", type=Path)
+    parser.add_argument("--derivatives", type=Path, help="for a plan with training")
     parser.add_argument("--architecture", choices=ARCHITECTURES)
     parser.add_argument("--folder", action="append", nargs=2, required=True, help="FLAGS PATH")
 
@@ -23,7 +25,8 @@ def run(options: Namespace) -> None:
     sources = core_sources(load_index())
     if options.plan:
         catalog, plan = Catalog.load(options.catalog), Plan.load(options.plan)
-        sources = runtime_sources(load_index(), catalog, plan, options.architecture)
+        derivatives = options.derivatives and Derivatives.load(options.derivatives)
+        sources = runtime_sources(load_index(), catalog, plan, options.architecture, derivatives)
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
     for source in sources:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ptmobile.catalog import Catalog
+from ptmobile.derivatives import Derivatives
 from ptmobile.generate.sources import registration_sources
 from ptmobile.index import load_index
 from ptmobile.plan import Plan
@@ -14,11 +15,13 @@ from ptmobile.plan import Plan
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--plan", type=Path, required=True)
     parser.add_argument("--catalog", type=Path, required=True)
+    parser.add_argument("--derivatives", type=Path, help="for a plan with training")
     parser.add_argument("--out", type=Path, required=True)
 
 
 def run(options: Namespace) -> None:
     catalog, plan = Catalog.load(options.catalog), Plan.load(options.plan)
+    derivatives = options.derivatives and Derivatives.load(options.derivatives)
     options.out.mkdir(parents=True, exist_ok=True)
-    for source in registration_sources(load_index(), catalog, plan):
+    for source in registration_sources(load_index(), catalog, plan, derivatives):
         (options.out / source.name).write_text(source.text, encoding="utf-8")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ptmobile.elf import read_objects
 from ptmobile.errors import InputError
-from ptmobile.index import load_index
+from ptmobile.index import JIT, TRAINING, load_index
 from ptmobile.needs import dump_needs
 from ptmobile.scan import scan
 
@@ -20,9 +20,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    needs = []
+    # The code may be for any runtime, so it is looked up in every section.
+    index, needs = load_index().extended([JIT, TRAINING]), []
     for path in options.whole + options.lazy:
-        for need in scan(load_index(), read_objects(path), options.source):
+        for need in scan(index, read_objects(path), options.source):
             if need.names and path in options.lazy:
                 raise InputError(
                     need.source,

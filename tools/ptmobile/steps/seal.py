@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
         for paths in (options.archives, options.deps, options.entry_points)
     )
     by_hand = [index.operators[name].symbol for name in plan.exported]
-    exported = api.exported(options.export, by_hand, runtime + deps, own)
+    exported = api.exported(options.export, by_hand, runtime + deps, own, plan.settings.sections)
     source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.manifest)
     options.source.write_text(source, encoding="utf-8")
     options.version_script.write_text(api.version_script(exported), encoding="utf-8")

@@ -22,6 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--dispatch", choices=("dynamic", "static"), default="dynamic")
     parser.add_argument("--no-xnnpack", dest="xnnpack", action="store_false")
     parser.add_argument("--no-qnnpack", dest="qnnpack", action="store_false")
+    parser.add_argument("--jit", action="store_true", help="with the full TorchScript interpreter")
     parser.add_argument("--final", action="store_true", help="no more code will be linked")
     parser.add_argument("--selection", type=Path, required=True)
     parser.add_argument("--plan", type=Path, required=True)
@@ -29,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     index = load_index()
-    settings = Settings(options.dispatch, options.xnnpack, options.qnnpack)
+    settings = Settings(options.dispatch, options.xnnpack, options.qnnpack, options.jit)
     needs = [need for path in options.needs for need in load_needs(path)]
     graphs = {name: read_dependency_graph(Path(file), name) for file, name in options.graph}
     needs = add_edges(index, needs, graphs, settings)

@@ -1,11 +1,11 @@
-"""Runs torchgen once: PyTorch's generated headers, and the catalog of operators' C++."""
+"""Runs one of PyTorch's generators, once: it gives headers, and a catalog of operators' C++."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 
 visibility("private")
 
-def _aten_impl(ctx):
+def _torchgen_impl(ctx):
     # Bazel takes the files of a folder for headers if the folder's name ends like one.
     include = ctx.actions.declare_directory(ctx.label.name + ".h")
     root = ctx.file._root.dirname
@@ -13,15 +13,16 @@ def _aten_impl(ctx):
     args.add(root, format = "--pytorch=%s")
     args.add_all([include], format_each = "--include=%s", expand_directories = False)
     args.add(ctx.outputs.catalog, format = "--catalog=%s")
+    args.add_all(ctx.files.operators, format_each = "--operators=%s")
     run_python(
         ctx,
         toolchain = CODEGEN_TOOLCHAIN,
-        main = ctx.file._main,
+        main = ctx.file.main,
         arguments = [args],
-        inputs = depset(ctx.files._tool + ctx.files._torchgen),
+        inputs = depset(ctx.files.tool + ctx.files.operators + ctx.files._torchgen),
         outputs = [include, ctx.outputs.catalog],
         mnemonic = "PtTorchgen",
-        progress_message = "Generating PyTorch's headers",
+        progress_message = "Generating PyTorch's {} headers".format(ctx.label.name),
         imports = [root],
     )
     context = cc_common.create_compilation_context(
@@ -30,13 +31,14 @@ def _aten_impl(ctx):
     )
     return [DefaultInfo(files = depset([include])), CcInfo(compilation_context = context)]
 
-aten = rule(
-    implementation = _aten_impl,
+torchgen = rule(
+    implementation = _torchgen_impl,
     attrs = {
         "catalog": attr.output(mandatory = True),
-        "_main": attr.label(allow_single_file = True, default = "//tools/ptmobile:aten/__main__.py"),
+        "main": attr.label(allow_single_file = True, mandatory = True),
+        "operators": attr.label(allow_single_file = True, doc = "The operator catalog, if it reads that."),
+        "tool": attr.label(mandatory = True),
         "_root": attr.label(allow_single_file = True, default = "@pt_pytorch//:version.txt"),
-        "_tool": attr.label(default = "//tools/ptmobile:aten"),
         "_torchgen": attr.label(default = "@pt_pytorch//:torchgen"),
     },
     provides = [CcInfo],

@@ -1,0 +1,21 @@
+"""Writes the table of overloads that the TorchScript compiler chooses among."""
+
+from __future__ import annotations
+
+import json
+
+from ptmobile.index import Index
+from ptmobile.plan import Plan
+
+
+def declarations(index: Index, plan: Plan) -> str:
+    """Every overload of each name that the runtime has any of, or that the compiler uses."""
+    held = (*plan.registered, *(name for part in plan.files.values() for name in part.operators))
+    names = {*index.script.mentioned, *(name.partition(".")[0] for name in held)}
+    schemas = (schema for name in sorted(names) for schema in index.script.schemas.get(name, ()))
+    # A question mark is escaped, since two of them could start a trigraph.
+    lines = "\n".join(json.dumps(f"{schema}\n").replace("?", r"\?") for schema in schemas)
+    return (
+        '#include "runtime/jit/operators.h"\n'
+        f"static const bool declared = (ptmobile::internal::DeclareOperators(\n{lines}), true);\n"
+    )
