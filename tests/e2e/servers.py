@@ -49,7 +49,8 @@ authorization:
   method: none
 monitoring:
   enabled: false
-thread-pool-size: 50
+# It refuses a call that finds no thread free, and Bazel starts a hundred on each connection.
+thread-pool-size: 1000
 # With no address, it makes a temporary SQLite database.
 connections:
   - !sql-connection &sql

@@ -113,7 +113,8 @@ def test_another_checkout_and_user_cache_hit_every_action(published, cold, nginx
 def test_a_cold_build_on_remote_workers_gives_the_same_bytes(published, cold, tmp_path):
     with Consumer(tmp_path, published.by_git()) as third, build_farm(tmp_path) as address:
         options = [f"--remote_executor={address}", "--noremote_local_fallback", "--jobs=4"]
-        options.append("--remote_timeout=600s")  # One Python process takes every upload.
+        # One Python process takes every upload.
+        options += ["--remote_max_connections=2", "--remote_timeout=600s"]
 
         assert third.build(*LIBRARY, "--config=remote_cache", *options) == {"remote": cold.actions}
         assert digests(third) == cold.outputs
