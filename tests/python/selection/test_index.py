@@ -74,7 +74,9 @@ def test_a_float_network_has_no_quantized_kernel_and_no_qnnpack(name):
     assert "quantized.LinearPackedParamsBase" not in selection.names(kinds.CLASS)
 
 
-@pytest.mark.parametrize("operator", ["aten::quantile", "aten::fake_quantize_per_tensor_affine"])
+@pytest.mark.parametrize(
+    "operator", ["aten::quantile", "aten::fake_quantize_per_tensor_affine", "prim::is_quantized"]
+)
 def test_a_float_operator_with_a_quantized_name_brings_no_qnnpack(operator):
     assert kinds.QNNPACK not in selected(uses(operator, "aten::mean.dim"))
 
