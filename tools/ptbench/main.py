@@ -7,7 +7,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bootstrap import cache, pins
-from ptbench import baseline, build_time, configs, java, machine, report, scale, size, speed, tables
+from ptbench import (
+    baseline,
+    build_time,
+    configs,
+    java,
+    machine,
+    reading,
+    report,
+    scale,
+    size,
+    speed,
+    tables,
+)
 from ptbench.bazel import Bazel
 from ptbench.results import Results
 from ptbench.subjects import BASELINES, CONFIGS, MODELS, TITLES
@@ -23,6 +35,7 @@ _SECTIONS = {
     "configs": ["configs"],
     "build": ["cold", "build"],
     "scale": ["scale"],
+    "reading": ["reading"],
     "report": list(tables.BLOCKS),
 }
 
@@ -99,6 +112,7 @@ def _run(options: argparse.Namespace) -> None:
         "configs": lambda: configs.measure(bazel, results, configured, work, rounds),
         "build": lambda: build_time.measure(bazel, results, work),
         "scale": lambda: scale.measure(bazel, results, work),
+        "reading": lambda: reading.measure(results, work),
         "report": lambda: report.write(results, pins.PROJECT / "docs"),
     }
     nothing_to_do = {"speed": not models, "configs": not configured}

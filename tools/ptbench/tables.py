@@ -163,6 +163,12 @@ def _scale(results: Results) -> str:
     return markdown(["Figure", *sizes, "Ratio"], rows)
 
 
+def _reading(results: Results) -> str:
+    times = [units.milliseconds(results.get(f"reading/{kind}_ms")) for kind in ("wall", "cpu")]
+    row = [*times, units.memory(results.get("reading/peak_rss_kb"))]
+    return markdown(["Wall time", "CPU time", "Peak memory"], [row], labels=0)
+
+
 # By the name of the marker that each follows.
 BLOCKS: dict[str, Callable[[Results], str]] = {
     "baseline": _baseline,
@@ -175,4 +181,5 @@ BLOCKS: dict[str, Callable[[Results], str]] = {
     "cold": _cold,
     "build": _build,
     "scale": _scale,
+    "reading": _reading,
 }
