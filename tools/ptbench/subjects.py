@@ -31,9 +31,9 @@ TITLES = MODELS | {"mobilenet_v2_plain": "MobileNetV2, not prepacked"}
 LIBRARIES = {
     "//tests/teams:runtime": "Five teams' models, four of them traced",
     "//benchmark:mobilenet_v2_plain_untraced": "MobileNetV2, not prepacked: lite",
-    "//benchmark:mobilenet_v2_jit": "The same: JIT",
+    "//tests/jit:mobilenet_v2": "The same: JIT",
     "//benchmark:stripes_inference": "The training example's network: inference",
-    "//benchmark:stripes_training": "The same: training",
+    "//app/train:train_lib": "The same: training",
 }
 
 # The numbers of models in the generated repositories.
