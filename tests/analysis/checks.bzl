@@ -6,7 +6,7 @@ load("//rules/private:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
 load("//third_party:flags.bzl", "TORCH_SETS")
 load(":actions.bzl", "CHECK_ATTRS", "actions", "assert_holds", "check_test", "names", "only")
 
-visibility("private")
+visibility("//tests/analysis/...")
 
 def _registry(env, subject, _):
     target = subject.target
