@@ -14,7 +14,7 @@ def trainable_model(name):
         srcs = [name + ".py", "//tools/ptconvert"],
         outs = outs.values(),
         args = ["$(execpath {}.py)".format(name)] + ["--{}=$(execpath {})".format(*out) for out in outs.items()],
-        main = "//app/train:export.py",
+        main = "//app/train:save_model.py",
         tags = ["manual"],
     )
 
