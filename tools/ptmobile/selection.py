@@ -16,7 +16,9 @@ from ptmobile.needs import Need
 
 RUNTIME = "the runtime itself"
 
-_MAKES_QUANTIZED = re.compile(r"(?<!fake_)(?<!is_)[qQ]uant(?!ile)|fbgemm|^sparse::|^rnn\.|^sparse\.")
+_MAKES_QUANTIZED = re.compile(
+    r"(?<!fake_)(?<!is_)[qQ]uant(?!ile)|fbgemm|^sparse::|^rnn\.|^sparse\."
+)
 _STORED_BITS = {"conjugate": "aten::_conj", "negative": "aten::_neg_view"}
 # An operator that takes a number may wrap it in a tensor, of one of these.
 _TAKES_NUMBER = re.compile(rf"{kinds.CALL} aten::(?!fill_)\w+\.Scalar")
