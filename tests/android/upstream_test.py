@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jvm import run_java
 
+# docs/android.md gives the same count and reasons.
 PASSED = 54
 NOT_RUN = {
     "testDynamicQuantOps": "no model",  # gen_test_model.py has it commented out.
