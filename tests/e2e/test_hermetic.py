@@ -6,7 +6,7 @@ import re
 import pytest
 from driver import PROJECT, bazel, succeeded
 
-TARGETS = "deps(//app:all + //tests/clients:entry_points)"
+TARGETS = "deps(//app/... + //tests/clients:entry_points + //tests/jit:control_flow)"
 # The one absolute path that means the same to every action.
 OWN_FOLDER = "/proc/self/cwd"
 ABSOLUTE = re.compile(r"""(?:^|[\s=:,"'@]|^-[BIL]|idirafter|iquote|isystem)/\w""")
