@@ -1,4 +1,4 @@
-"""Runs every test of PytorchTestBase, each on the runtime that is selected for its model."""
+"""Runs every test of PytorchTestBase, with a JVM for each model, so that a crash is told apart."""
 
 import argparse
 import re
@@ -19,7 +19,8 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--java", required=True)
 parser.add_argument("--source", type=Path, required=True, help="PytorchTestBase.java")
 parser.add_argument("--jars", type=Path, nargs="+", required=True)
-parser.add_argument("--run", type=Path, nargs=2, action="append", help="a model and its library")
+parser.add_argument("--library", type=Path, required=True)
+parser.add_argument("--model", type=Path, action="append")
 options = parser.parse_args()
 
 methods = defaultdict(list)
@@ -27,13 +28,12 @@ for text in options.source.read_text(encoding="utf-8").split("@Test")[1:]:
     model = re.search(r'(?:runModel|loadModel)\("(\w+)', text)
     methods[model[1] if model else "android_api_module"].append(re.search(r"void (\w+)", text)[1])
 
-runs = {model.stem: (model, library) for model, library in options.run}
+models = {model.stem: model for model in options.model}
 outcomes = {}
 for name, tests in methods.items():
-    outcomes |= dict.fromkeys(tests, "crashed" if name in runs else "no model")
-    if name in runs:
-        model, library = runs[name]
-        files = [*options.jars, model]
+    outcomes |= dict.fromkeys(tests, "crashed" if name in models else "no model")
+    if name in models:
+        library, files = options.library, [*options.jars, models[name]]
         code, output = run_java(options.java, library, files, "org.pytorch.LiteHostTests", *tests)
         if code == 0:
             outcomes |= dict(re.findall(r"(?m)^(test\w+): (\w+)$", output))
