@@ -23,8 +23,7 @@ class Mixed(nn.Module):
         query, key, value = self.attention(self.norm(x)).chunk(3, dim=-1)
         x = x + torch.softmax(query @ key.transpose(1, 2) / 3, dim=-1) @ value
         x[:, 0] *= 0.5
-        with torch.no_grad():
-            scale = x.detach().mean()
+        scale = x.detach().mean()
         x = nn.functional.gelu(torch.cat([x[:, -2:], x[:, :1]], dim=1).mean(1) - scale)
         return nn.functional.cross_entropy(self.decoder(x), labels)
 
