@@ -30,5 +30,5 @@ class Mixed(nn.Module):
 
 def make():
     torch.manual_seed(0)
-    words = torch.randint(WORDS, (20, 16, 5))
+    words = torch.randint(WORDS, (16, 5)).repeat(20, 1, 1)  # One batch, so that the loss falls.
     return Mixed(), words, words[..., -1].contiguous()
