@@ -16,6 +16,7 @@
 #endif
 
 #include "runtime/call_guard.h"
+#include "runtime/convolution_chains.h"
 #include "runtime/extensions.h"
 #include "runtime/hooks.h"
 #include "runtime/model_bytes.h"
@@ -276,6 +277,9 @@ class Model::Impl {
       module_ = torch::jit::_load_for_mobile(std::make_unique<ModelBytes>(bytes), c10::kCPU);
     }
     self_ = module_._ivalue();
+    for (const auto& function : module_.compilation_unit().methods()) {
+      internal::JoinConvolutions(*function);
+    }
     IndexMethods();
   }
 

@@ -63,7 +63,8 @@ _WITHOUT_BACKENDS = ("native/AdaptiveAveragePooling.cpp",)
 _VECTOR_KERNEL = re.compile(r"native/cpu/|quantized/cpu/kernels/|UfuncCPUKernel")
 # The files of many kernels that compile with runtime/stubs/skip.h.
 _CAN_SKIP = re.compile(
-    r"native/cpu/(Activation|(BinaryOps|Index|ReduceOps|ScatterGather|TensorCompare|UnaryOps)Kernel)"
+    r"native/cpu/(Activation|(BinaryOps|Index|ReduceOps|ScatterGather|Sorting|TensorCompare|UnaryOps)"
+    r"Kernel)"
 )
 _HAS_LOOPS = re.compile(r"AT_DISPATCH_|parallel_for|parallel_reduce")
 _ALWAYS_HOT = ("BlasKernel.cpp", "crc.cc", "embedding_lookup_idx.cc", "AffineQuantizerBase.cpp")
