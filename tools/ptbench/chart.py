@@ -28,20 +28,18 @@ class _Panel:
 
 
 def _panels(results: Results) -> list[_Panel]:
-    def size(selection: str, variant: str) -> tuple[float | None, float | None]:
-        ours = results.get(f"size/{TRACED_MODEL}/{selection}/stripped")
-        return ours, results.get(f"baseline/{variant}/stripped")
-
     def speed(key: str) -> tuple[float | None, float | None]:
         model = f"speed/{TRACED_MODEL}"
-        return results.get(f"{model}/ours/{key}"), results.get(f"{model}/standard/{key}")
+        return results.get(f"{model}/ours/{key}"), results.get(f"{model}/traced/{key}")
 
+    ours = results.get(f"size/{TRACED_MODEL}/traced/stripped")
     return [
-        _Panel("Stripped size, untraced", size("untraced", "standard"), units.megabytes),
-        _Panel("Stripped size, traced", size("traced", "traced"), units.megabytes),
-        *(_Panel(name, pair, units.duration) for name, pair in tables.cold_builds(results).items()),
-        _Panel("Latency, 1 thread *", speed("1/latency_ms"), units.milliseconds),
-        _Panel("Peak memory *", speed("1/peak_rss_kb"), units.memory),
+        _Panel("Stripped size", (ours, results.get("baseline/traced/stripped")), units.megabytes),
+        _Panel("Cold build *", tables.cold_builds(results)[tables.GIVEN_A_TRACE], units.duration),
+        _Panel("Latency, 1 thread", speed("1/latency_ms"), units.milliseconds),
+        _Panel("Latency, 2 threads", speed("2/latency_ms"), units.milliseconds),
+        _Panel("Load", speed("1/load_ms"), units.milliseconds),
+        _Panel("Peak memory", speed("1/peak_rss_kb"), units.memory),
     ]
 
 
@@ -67,7 +65,7 @@ def draw(results: Results) -> str:
     panels = _panels(results)
     width = 2 * _MARGIN + _COLUMNS * _PANEL_WIDTH
     height = _HEADING_HEIGHT + len(panels) // _COLUMNS * _PANEL_HEIGHT + _MARGIN + 10
-    title = f"{MODELS[TRACED_MODEL]}: ours against PyTorch's own lite build"
+    title = f"{MODELS[TRACED_MODEL]}, traced: ours against PyTorch's own lite build"
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="#1f2328">',
@@ -80,6 +78,6 @@ def draw(results: Results) -> str:
         row, column = divmod(index, _COLUMNS)
         x, y = _MARGIN + column * _PANEL_WIDTH, _HEADING_HEIGHT + row * _PANEL_HEIGHT
         lines += _draw_panel(panel, x, y)
-    note = "* Our traced runtime, and PyTorch's with all operators."
+    note = "* Ours includes making the trace. PyTorch's needs another, whole build for that."
     lines += [_text(_MARGIN, height - _MARGIN, note, 'fill="#59636e"'), "</svg>"]
     return "\n".join(lines) + "\n"

@@ -33,24 +33,36 @@ def rewrite(text: str, blocks: Mapping[str, str], file: str) -> str:
     return text
 
 
+def _fuller(new: str, old: str) -> str:
+    return old if old.count(units.NOT_RUN) < new.count(units.NOT_RUN) else new
+
+
+def _merge(new: str, old: str) -> str:
+    """The new table, but for the rows of which the old one has more figures."""
+    new_rows, old_rows = new.splitlines(), old.splitlines()
+    if len(new_rows) != len(old_rows) or new_rows[0] != old_rows[0]:
+        return new
+    return "\n".join(map(_fuller, new_rows, old_rows))
+
+
 def write(results: Results, docs: Path) -> None:
-    """Rewrites each table of performance.md, and its chart, if one of its figures was measured."""
+    """Rewrites the tables of performance.md, and its chart, without losing a figure."""
     page, image = docs / "performance.md", docs / "images/performance.svg"
-    text, nothing = page.read_text(), Results()
-    blocks = {}
-    for name, block in tables.BLOCKS.items():
-        old = _place(text, name, str(page))[1].strip()
-        if block(results) != block(nothing) or old in ("", block(nothing)):
-            blocks[name] = block(results)
+    text = page.read_text()
+    measured = {name: block(results) for name, block in tables.BLOCKS.items()}
+    blocks = {
+        name: _merge(table, _place(text, name, str(page))[1].strip())
+        for name, table in measured.items()
+    }
 
     machines = results.machines
-    if blocks.keys() != tables.BLOCKS.keys():
-        # The tables that stay were measured on the machines that the page names.
+    if blocks != measured:
+        # The rows that stay were measured on the machines that the page names.
         named = _place(text, "machine", str(page))[1].strip()
         machines = named.removeprefix(_MEASURED_ON).removesuffix(".").split("; ") + machines
     blocks["machine"] = f"{_MEASURED_ON}{'; '.join(dict.fromkeys(machines)) or units.NOT_RUN}."
     page.write_text(rewrite(text, blocks, str(page)))
 
-    if chart.draw(results) != chart.draw(nothing) or not image.exists():
-        image.parent.mkdir(exist_ok=True)
-        image.write_text(chart.draw(results))
+    drawn = chart.draw(results)
+    image.parent.mkdir(exist_ok=True)
+    image.write_text(_fuller(drawn, image.read_text()) if image.exists() else drawn)

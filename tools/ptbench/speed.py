@@ -9,7 +9,7 @@ from bootstrap import cache
 from ptbench import baseline, timing
 from ptbench.bazel import Bazel
 from ptbench.results import Results
-from ptbench.subjects import BASELINES, THREADS, TRACED_MODEL
+from ptbench.subjects import THREADS, TRACED_MODEL, baseline_of
 from ptbench.timing import Contender
 
 
@@ -23,22 +23,21 @@ def measure(
         cache.say(f"Timing {model}")
         folder = timing.model_folder(outputs, model)
         ours = outputs / f"benchmark/{model}_traced_benchmark"
-        executables = {"ours": ours} | _baselines(baseline_dir, model)
+        executables = {"ours": ours} | _baseline(baseline_dir, baseline_of(model))
         contenders = {
             f"{name}/{threads}": Contender(executable, folder, threads)
             for threads in THREADS
             for name, executable in executables.items()
         }
         contenders["keep_weights/1"] = Contender(ours, folder, flags=("--keep-weights",))
+        for threads in THREADS if model == TRACED_MODEL else ():
+            contenders[f"plain/{threads}"] = Contender(ours, folder, threads, ("--plain",))
         results.replace(f"speed/{model}", timing.compare(contenders, rounds))
 
 
-def _baselines(baseline_dir: Path, model: str) -> dict[str, Path]:
-    found = {}
-    for variant in BASELINES if model == TRACED_MODEL else ["standard"]:
-        executable = baseline.executable(baseline_dir / variant)
-        if executable.is_file():
-            found[variant] = executable
-        else:
-            cache.say(f"  {executable} is missing: `tools/benchmark baseline {variant}` builds it")
-    return found
+def _baseline(baseline_dir: Path, variant: str) -> dict[str, Path]:
+    executable = baseline.executable(baseline_dir / variant)
+    if executable.is_file():
+        return {variant: executable}
+    cache.say(f"  {executable} is missing: `tools/benchmark baseline {variant}` builds it")
+    return {}

@@ -48,3 +48,8 @@ BUILD_STEPS = {
     "second_model": "A second model, MnasNet, untraced",
     "new_weights": "New weights, both libraries",
 }
+
+
+def baseline_of(model: str) -> str:
+    """The smallest of PyTorch's own builds that runs the model."""
+    return "traced" if model == TRACED_MODEL else "standard"

@@ -17,16 +17,21 @@ from ptbench.subjects import (
     THREADS,
     TITLES,
     TRACED_MODEL,
+    baseline_of,
 )
 
+GIVEN_A_TRACE = "The same, with PyTorch's given its trace"
 _BASELINE_TITLES = {"standard": "all operators", "traced": "traced"}
 _SPEED_ROWS = (
-    ("Load", "1/load_ms", units.milliseconds),
-    ("Latency, 1 thread", "1/latency_ms", units.milliseconds),
-    ("Latency, 2 threads", "2/latency_ms", units.milliseconds),
-    ("Peak memory", "1/peak_rss_kb", units.memory),
+    ("Load", "ours", "1/load_ms", units.milliseconds),
+    ("Latency, 1 thread", "ours", "1/latency_ms", units.milliseconds),
+    ("Latency, 2 threads", "ours", "2/latency_ms", units.milliseconds),
+    ("Peak memory", "ours", "1/peak_rss_kb", units.memory),
 )
-
+_PLAIN_ROWS = (
+    ("Plain loader, 1 thread", "plain", "1/latency_ms", units.milliseconds),
+    ("Plain loader, 2 threads", "plain", "2/latency_ms", units.milliseconds),
+)
 _SCALE_ROWS = (
     ("Analysis, wall time", "analysis/seconds", units.duration),
     ("Analysis, CPU time", "analysis/cpu_seconds", units.duration),
@@ -77,11 +82,12 @@ def _baseline(results: Results) -> str:
 
 def _speed(results: Results) -> str:
     rows = []
-    for model, variant in [(TRACED_MODEL, "traced"), *((model, "standard") for model in MODELS)]:
-        labels = [MODELS[model], _BASELINE_TITLES[variant]]
-        for title, key, unit in _SPEED_ROWS:
-            ours, theirs = (results.get(f"speed/{model}/{who}/{key}") for who in ("ours", variant))
-            rows.append([*labels, title, unit(ours), unit(theirs), units.ratio(ours, theirs)])
+    for model, title in MODELS.items():
+        variant = baseline_of(model)
+        labels = [title, _BASELINE_TITLES[variant]]
+        for figure, who, key, unit in _SPEED_ROWS + (_PLAIN_ROWS if model == TRACED_MODEL else ()):
+            ours, theirs = (results.get(f"speed/{model}/{name}/{key}") for name in (who, variant))
+            rows.append([*labels, figure, unit(ours), unit(theirs), units.ratio(ours, theirs)])
             labels = ["", ""]
     header = ["Model", "PyTorch's build", "Figure", "Ours", "PyTorch's", "Ratio"]
     return markdown(header, rows, labels=3)
@@ -128,12 +134,12 @@ def _build(results: Results) -> str:
 def cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]]:
     """Our seconds and PyTorch's. To trace, each needs its untraced build first."""
     ours, theirs = results.get("build/untraced/seconds"), results.get("baseline/standard/seconds")
+    both = units.total(ours, results.get("build/traced/seconds"))
+    traced = results.get("baseline/traced/seconds")
     return {
         "Cold build, untraced": (ours, theirs),
-        "Cold build with tracing": (
-            units.total(ours, results.get("build/traced/seconds")),
-            units.total(theirs, results.get("baseline/traced/seconds")),
-        ),
+        "Cold build with tracing": (both, units.total(theirs, traced)),
+        GIVEN_A_TRACE: (both, traced),
     }
 
 

@@ -56,12 +56,16 @@ def test_what_was_not_measured_is_not_run(results, name):
     assert cells == {" not run "}
 
 
-def test_speed_ratio_is_ours_over_each_baseline(results):
+def test_speed_ratio_is_ours_over_the_models_baseline(results):
     figures = {"ours/2/latency_ms": 15, "standard/2/latency_ms": 20, "traced/2/latency_ms": 30}
-    results.replace("speed/mobilenet_v2", figures | {"ours/1/load_ms": 40})
+    results.replace(
+        "speed/mobilenet_v2", figures | {"ours/1/load_ms": 40, "plain/2/latency_ms": 33}
+    )
+    results.replace("speed/transformer", figures)
     table = tables.BLOCKS["speed"](results)
-    assert "| Latency, 2 threads | 15.0 ms | 20.0 ms | 0.75 |" in table
-    assert "| Latency, 2 threads | 15.0 ms | 30.0 ms | 0.50 |" in table
+    assert table.count("| Latency, 2 threads | 15.0 ms | 20.0 ms | 0.75 |") == 1
+    assert table.count("| Latency, 2 threads | 15.0 ms | 30.0 ms | 0.50 |") == 1
+    assert "| Plain loader, 2 threads | 33.0 ms | 30.0 ms | 1.10 |" in table
     assert "| MobileNetV2 | traced | Load | 40.0 ms | not run | not run |" in table
 
 
@@ -73,6 +77,7 @@ def test_a_cold_build_with_tracing_needs_both_builds(results):
     assert "| Cold build with tracing | 8.0 min | not run | not run |" in table
     results.replace("baseline/traced", {"seconds": 1920})
     assert "| 8.0 min | 72.0 min | 9.00 |" in tables.BLOCKS["cold"](results)
+    assert "| 8.0 min | 32.0 min | 4.00 |" in tables.BLOCKS["cold"](results)
 
 
 START, END = "<!-- benchmark:a -->", "<!-- /benchmark:a -->"
@@ -125,6 +130,20 @@ def test_what_was_not_measured_again_stays(results, tmp_path):
     report.write(later, tmp_path)
     assert "Measured on: a server." in page.read_text()
     assert "2.00 MB" in image.read_text()
+
+
+def test_a_row_is_not_replaced_by_one_with_fewer_figures(results, tmp_path):
+    shutil.copy(pins.PROJECT / "docs/performance.md", tmp_path)
+    results.replace("speed/transformer", {"ours/1/load_ms": 40, "standard/1/load_ms": 50})
+    report.write(results, tmp_path)
+
+    later = Results(machine="a laptop")
+    later.replace("speed/transformer", {"ours/1/load_ms": 41})
+    later.replace("speed/mobilenet_v2", {"ours/1/load_ms": 42, "traced/1/load_ms": 60})
+    report.write(later, tmp_path)
+    page = (tmp_path / "performance.md").read_text()
+    assert "| Load | 40.0 ms | 50.0 ms | 0.80 |" in page
+    assert "| Load | 42.0 ms | 60.0 ms | 0.70 |" in page
 
 
 def test_bars_are_in_proportion_and_only_for_what_was_measured(results):
