@@ -31,7 +31,7 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
         ]
         for upgrader in upgraders:
             roots.update(upgrader.operators)
-            _check_upgradable(index, name, operator, count)
+            _check_upgradable(index, name, operator, model.shorter_calls.get(operator, count))
         _check_model_operator(index, name, operator, count)
     return dataclasses.replace(_stored_need(model, name), roots=sorted(roots))
 

@@ -68,6 +68,7 @@ def test_every_method_and_setstate_counts(
         classes=frozenset(),
         dtypes=frozenset({"Float", "Long"}),
         features=frozenset({"requires_grad"}),
+        shorter_calls={"aten::add.Tensor": 2},
     )
 
 

@@ -75,6 +75,8 @@ def test_an_upgrader_fills_in_no_default_argument(operator, arguments, changed_i
     said = refusal(model, "methods.ptl", operators={operator: arguments - 1}, operator_version=old)
     assert said.startswith(f"methods.ptl: calls an old {operator} with default arguments")
     assert "save it again with PyTorch 2.6" in said
+    mixed = {"operators": {operator: arguments}, "shorter_calls": {operator: arguments - 1}}
+    assert refusal(model, "methods.ptl", operator_version=old, **mixed) == said
 
 
 def test_a_misspelt_operator(tmp_path):

@@ -62,6 +62,7 @@ class Facts:
     def __init__(self) -> None:
         self.features: set[str] = set()
         self._operators: dict[str, int | None] = {}
+        self._fewest: dict[str, int] = {}
         self._classes: set[str] = set()
         self._dtypes: set[str] = set()
         self._types: set[str] = set()
@@ -73,8 +74,10 @@ class Facts:
             name = f"{name}.{overload}"
         if not is_operator_name(name):
             raise damaged(f"{quoted(name)} is not an operator name")
-        counts = (arguments, self._operators.get(name))
-        self._operators[name] = max((n for n in counts if n is not None and n >= 0), default=None)
+        most = self._operators.setdefault(name, None)
+        if arguments is not None and arguments >= 0:
+            self._operators[name] = max(arguments, most or 0)
+            self._fewest[name] = min(arguments, self._fewest.get(name, arguments))
         self._check_count()
 
     def add_type(self, annotation: str) -> None:
@@ -120,6 +123,7 @@ class Facts:
             classes=frozenset(self._classes),
             dtypes=frozenset(self._dtypes),
             features=frozenset(self.features),
+            shorter_calls={op: n for op, n in self._fewest.items() if n != self._operators[op]},
         )
 
     def _check_count(self) -> None:

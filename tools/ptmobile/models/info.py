@@ -25,6 +25,7 @@ class ModelInfo:
         dtypes: the c10::ScalarType names of stored tensors.
         features: which of "quantized", "conjugate", "negative" and "requires_grad" hold for some
             stored tensor.
+        shorter_calls: the smallest number of arguments, for an operator whose calls differ in it.
     """
 
     format: Format
@@ -35,3 +36,4 @@ class ModelInfo:
     classes: frozenset[str]
     dtypes: frozenset[str]
     features: frozenset[str]
+    shorter_calls: Mapping[str, int]
