@@ -1,20 +1,16 @@
 """A program that a test can start, whichever platform it was built for."""
 
-load(":launcher.bzl", "launch")
+load(":launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
 
 visibility(["//app/...", "//tests/..."])
 
-_EMULATOR = Label("//toolchains:emulator_type")
-
 def _emulated_impl(ctx):
-    emulator = ctx.toolchains[_EMULATOR]
-    command = [emulator.qemu, "-L", emulator.sysroot] if emulator else []
-    return [launch(ctx, command + [ctx.executable.program], emulator.files if emulator else depset(), [ctx.attr.program])]
+    return [launch_on_target(ctx, [ctx.executable.program], [], [ctx.attr.program])]
 
 emulated = rule(
     implementation = _emulated_impl,
     attrs = {"program": attr.label(cfg = "target", executable = True, mandatory = True)},
     doc = "Runs a program under qemu where the target is not the host, from the runfiles' root.",
     executable = True,
-    toolchains = [config_common.toolchain_type(_EMULATOR, mandatory = False)],
+    toolchains = EMULATOR_TOOLCHAINS,
 )

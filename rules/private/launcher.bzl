@@ -2,7 +2,17 @@
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/..."])
+
+_EMULATOR = Label("//toolchains:emulator_type")
+
+EMULATOR_TOOLCHAINS = [config_common.toolchain_type(_EMULATOR, mandatory = False)]
+
+def launch_on_target(ctx, command, files, targets):
+    """As `launch`, but under qemu where the target is not the host. It needs EMULATOR_TOOLCHAINS."""
+    emulator = ctx.toolchains[_EMULATOR]
+    prefix = [emulator.qemu, "-L", emulator.sysroot] if emulator else []
+    return launch(ctx, prefix + command, depset(files, transitive = [emulator.files] if emulator else []), targets)
 
 def launch(ctx, command, files, targets):
     """Makes a test's executable.

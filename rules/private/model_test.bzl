@@ -3,12 +3,10 @@
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary")
 load(":cases.bzl", "case_arguments")
 load(":helpers.bzl", "helper_attrs")
-load(":launcher.bzl", "launch")
+load(":launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
 load(":providers.bzl", "PtArchiveInfo")
 
 visibility("//rules/...")
-
-_EMULATOR = Label("//toolchains:emulator_type")
 
 def _linkable_impl(ctx):
     library = ctx.attr.library
@@ -24,14 +22,11 @@ _linkable = rule(
 )
 
 def _model_test_impl(ctx):
-    emulator = ctx.toolchains[_EMULATOR]
-    command = [emulator.qemu, "-L", emulator.sysroot] if emulator else []
-    command += [ctx.executable.runner, "--model", ctx.file.model]
+    command = [ctx.executable.runner, "--model", ctx.file.model]
     command += [word for file in case_arguments(ctx.files.inputs) for word in ["--input", file]]
     command += [word for file in ctx.files.expected for word in ["--expected", file]]
-    files = depset(ctx.files.inputs + ctx.files.data, transitive = [emulator.files] if emulator else [])
     return [
-        launch(ctx, command + ctx.attr.options, files, [ctx.attr.runner]),
+        launch_on_target(ctx, command + ctx.attr.options, ctx.files.inputs + ctx.files.data, [ctx.attr.runner]),
         RunEnvironmentInfo(environment = ctx.attr.env),
     ]
 
@@ -47,7 +42,7 @@ _model_test = rule(
         "runner": attr.label(cfg = "target", executable = True, mandatory = True),
     },
     test = True,
-    toolchains = [config_common.toolchain_type(_EMULATOR, mandatory = False)],
+    toolchains = EMULATOR_TOOLCHAINS,
 )
 
 def _as_list(value):

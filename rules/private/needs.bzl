@@ -34,21 +34,15 @@ def _scan_library(ctx, number, target):
         (whole if library.alwayslink or library.dynamic_library in files else lazy).extend([f for f in files if f])
     return scan(ctx, "dep_{}".format(number), label_name(target.label), whole, lazy)
 
+def _rewrite(ctx, step, needs, message):
+    out = ctx.actions.declare_file("{}_needs/{}.json".format(ctx.label.name, step))
+    run_step(ctx, step, step_args(ctx).add_all("--needs", needs).add("--out", out), needs, [out], message)
+    return depset([out])
+
 def _summarise(ctx, own, registries):
     """Without this, each registry of a long chain would load the needs of all those below it."""
     needs = depset(own, transitive = [registry.summary for registry in registries])
-    if not registries:
-        return needs
-    summary = ctx.actions.declare_file(ctx.label.name + "_needs/summary.json")
-    args = step_args(ctx).add_all("--needs", needs).add("--out", summary)
-    run_step(ctx, "summarise", args, needs, [summary], "Merging the needs of %{label}")
-    return depset([summary])
-
-def _train(ctx, needs):
-    trained = ctx.actions.declare_file(ctx.label.name + "_needs/trained.json")
-    args = step_args(ctx).add_all("--needs", needs).add("--out", trained)
-    run_step(ctx, "train", args, needs, [trained], "Marking the needs of %{label} for training")
-    return depset([trained])
+    return _rewrite(ctx, "summarise", needs, "Merging the needs of %{label}") if registries else needs
 
 def gather(ctx, deps, own, graphs = [], training = False):
     """Merges a target's own needs with those of registries and C++ libraries.
@@ -70,7 +64,8 @@ def gather(ctx, deps, own, graphs = [], training = False):
     libraries = [dep for dep in deps if PtRegistryInfo not in dep]
     scans = [_scan_library(ctx, number, dep) for number, dep in enumerate(libraries)]
     needs = depset(own + scans, transitive = [registry.needs for registry in registries])
-    needs = _train(ctx, needs) if training else needs
+    if training:
+        needs = _rewrite(ctx, "train", needs, "Marking the needs of %{label} for training")
     return PtRegistryInfo(
         cc_info = cc_common.merge_cc_infos(
             direct_cc_infos = [dep[CcInfo] for dep in libraries],

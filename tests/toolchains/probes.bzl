@@ -1,10 +1,9 @@
 """Rules that use the toolchains as the real rules do."""
 
+load("//rules/private:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 
 visibility("private")
-
-_EMULATOR = Label("//toolchains:emulator_type")
 
 def _python_action_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".txt")
@@ -31,26 +30,12 @@ python_action = rule(
 )
 
 def _program_test_impl(ctx):
-    emulator = ctx.toolchains[_EMULATOR]
-    command = [emulator.qemu.short_path, "-L", emulator.sysroot] if emulator else []
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    ctx.actions.write(
-        script,
-        "#!/bin/sh\nexec {}\n".format(" ".join(command + [ctx.executable.program.short_path])),
-        is_executable = True,
-    )
-    return DefaultInfo(
-        executable = script,
-        runfiles = ctx.runfiles(
-            [ctx.executable.program],
-            transitive_files = emulator.files if emulator else None,
-        ),
-    )
+    return launch_on_target(ctx, [ctx.executable.program], [], [ctx.attr.program])
 
 program_test = rule(
     implementation = _program_test_impl,
     attrs = {"program": attr.label(cfg = "target", executable = True)},
     doc = "Runs a program, under the emulator if the target has one.",
     test = True,
-    toolchains = [config_common.toolchain_type(_EMULATOR, mandatory = False)],
+    toolchains = EMULATOR_TOOLCHAINS,
 )

@@ -127,24 +127,30 @@ class Index:
     upgraders: Mapping[str, Sequence[Upgrader]]
     folder: Path = field(default=Path(), compare=False)
     sections: frozenset[str] = frozenset()
+    _extensions: dict[str, Index] = field(default_factory=dict, init=False, compare=False)
 
-    def extended(self, sections: Iterable[str]) -> Index:
-        """The index with these sections too."""
+    def extended(self, sections: Iterable[str] = (JIT, TRAINING)) -> Index:
+        """The index with these sections too: by default all, for code that any runtime may hold."""
         index = self
         for section in sorted(set(sections) - self.sections):
-            raw, files, added = _section(self.folder, section)
-            operators = {name: Operator(**fields) for name, fields in raw["operators"].items()}
-            nodes = dict(index.nodes.items())
-            nodes |= {name: [*nodes.get(name, ()), *found] for name, found in added.items()}
-            index = dataclasses.replace(
-                index,
-                operators={**index.operators, **operators},
-                files={**index.files, **files},
-                nodes=nodes,
-                base=[*index.base, *raw["base"]],
-                sections=index.sections | {section},
-            )
+            if section not in index._extensions:
+                index._extensions[section] = index._with(section)
+            index = index._extensions[section]
         return index
+
+    def _with(self, section: str) -> Index:
+        raw, files, added = _section(self.folder, section)
+        operators = {name: Operator(**fields) for name, fields in raw["operators"].items()}
+        nodes = dict(self.nodes.items())
+        nodes |= {name: [*nodes.get(name, ()), *found] for name, found in added.items()}
+        return dataclasses.replace(
+            self,
+            operators={**self.operators, **operators},
+            files={**self.files, **files},
+            nodes=nodes,
+            base=[*self.base, *raw["base"]],
+            sections=self.sections | {section},
+        )
 
     @functools.cached_property
     def script(self) -> Script:

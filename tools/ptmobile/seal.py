@@ -7,10 +7,10 @@ the linker keeps, and a path that a trace cut off ends in an error and not a cra
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
+from ptmobile.c_text import c_string
 from ptmobile.elf import Object
 from ptmobile.index import Index
 from ptmobile.mangling import entry_point, names_variable, qualified_name
@@ -62,7 +62,7 @@ def seal_source(index: Index, symbols: Iterable[str], manifest: str) -> str:
 
 def _identity(manifest: str) -> Iterator[str]:
     yield f'extern "C" {{ __attribute__((visibility("hidden"))) int {ONE_RUNTIME} = 0; }}'
-    yield f"static const char kSelection[] = {json.dumps(manifest).replace('?', chr(92) + '?')};"
+    yield f"static const char kSelection[] = {c_string(manifest)};"
     yield "const char* ptmobile::internal::SelectionJson() { return kSelection; }"
     yield "// An initialiser keeps the text in a library that exports no way to ask for it."
     yield '__attribute__((constructor)) static void Keep() { __asm__("" :: "r"(kSelection)); }'

@@ -13,7 +13,7 @@ from ptmobile import checks, collect, oplists
 from ptmobile.elf import read_objects
 from ptmobile.errors import InputError
 from ptmobile.extra_edges import add_edges
-from ptmobile.index import JIT, TRAINING, Index
+from ptmobile.index import Index
 from ptmobile.manifest import Manifest
 from ptmobile.models import ModelInfo, read_model
 from ptmobile.needs import Need
@@ -84,7 +84,7 @@ def needs_of(index: Index, item: Input) -> list[Need]:
         fix = "name its models or its selection; to test a model against it, use `pt diff`"
         raise InputError(item.name, "is a runtime, and not something that needs one", fix)
     try:
-        return list(scan(index.extended([JIT, TRAINING]), read_objects(item.path), item.name))
+        return list(scan(index.extended(), read_objects(item.path), item.name))
     except (struct.error, IndexError, OverflowError, ValueError):
         cause = "is a truncated or damaged object file or archive"
         raise InputError(item.name, cause, "compile it again") from None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from ptmobile.c_text import c_string
 from ptmobile.index import Index
 from ptmobile.plan import Plan
 
@@ -13,8 +12,7 @@ def declarations(index: Index, plan: Plan) -> str:
     held = (*plan.registered, *(name for part in plan.files.values() for name in part.operators))
     names = {*index.script.mentioned, *(name.partition(".")[0] for name in held)}
     schemas = (schema for name in sorted(names) for schema in index.script.schemas.get(name, ()))
-    # A question mark is escaped, since two of them could start a trigraph.
-    lines = "\n".join(json.dumps(f"{schema}\n").replace("?", r"\?") for schema in schemas)
+    lines = "\n".join(c_string(f"{schema}\n") for schema in schemas)
     return (
         '#include "runtime/jit/operators.h"\n'
         f"static const bool declared = (ptmobile::internal::DeclareOperators(\n{lines}), true);\n"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
-from ptmobile.index import GENERATED, JIT, TRAINING, Index
+from ptmobile.index import GENERATED, Index
 from ptmobile.report.link_map import Piece
 
 GLUE = "Generated operators"
@@ -49,7 +49,7 @@ HEADERS = Origin(LINKER, "ELF headers and padding")
 
 class Origins:
     def __init__(self, index: Index) -> None:
-        files = index.extended([JIT, TRAINING]).files
+        files = index.extended().files
         self._sources = {PurePosixPath(stub_name(source)).stem: source for source in files}
         for stub in core_sources(index):
             # The core compiles several files of a folder as one.

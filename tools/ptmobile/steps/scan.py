@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ptmobile.elf import read_objects
 from ptmobile.errors import InputError
-from ptmobile.index import JIT, TRAINING, load_index
+from ptmobile.index import load_index
 from ptmobile.needs import dump_needs
 from ptmobile.scan import scan
 
@@ -20,8 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    # The code may be for any runtime, so it is looked up in every section.
-    index, needs = load_index().extended([JIT, TRAINING]), []
+    index, needs = load_index().extended(), []
     for path in options.whole + options.lazy:
         for need in scan(index, read_objects(path), options.source):
             if need.names and path in options.lazy:
