@@ -1,10 +1,14 @@
-"""The Android toolchains at analysis time, over empty files in the layout of an NDK."""
+"""The Android toolchains over empty files in the layout of an NDK."""
 
 import json
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
+
+from bootstrap import cache
 
 PROJECT = Path(__file__).resolve().parents[2]
 TRIPLES = ["aarch64-linux-android", "arm-linux-androideabi", "x86_64-linux-android"]
@@ -92,6 +96,32 @@ def test_the_host_needs_no_ndk_and_names_no_absolute_path():
 def bazel(home, *arguments):
     command = [PROJECT / "tools/bazel", *arguments, f"--repo_env=ANDROID_NDK_HOME={home}"]
     return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+
+
+@pytest.fixture
+def ndk_with_a_compiler():
+    """The pinned clang in an NDK's place. It is not under /tmp, which the sandbox hides."""
+    found = bazel("", "query", "--output=location", "@pt_clang//:driver")
+    clang = Path(found.stdout.partition(":")[0]).parent
+    with tempfile.TemporaryDirectory(dir=cache.root()) as folder:
+        prebuilt = make_ndk(Path(folder)) / "toolchains/llvm/prebuilt/linux-x86_64"
+        for name in ("bin", "lib"):
+            shutil.rmtree(prebuilt / name)
+            (prebuilt / name).symlink_to(clang / name)
+        yield folder
+
+
+@pytest.mark.full
+def test_every_load_segment_is_aligned_to_16_kib(ndk_with_a_compiler):
+    for config in ("android_arm64", "android_armv7", "android_x86_64"):
+        target = "//tests/toolchains:libconstant.so"
+        result = bazel(ndk_with_a_compiler, "build", target, f"--config={config}")
+        assert result.returncode == 0, result.stderr
+        readelf = next(Path(ndk_with_a_compiler).glob("*/*/*/*/bin/llvm-readelf"))
+        library = PROJECT / "bazel-bin/tests/toolchains/libconstant.so"
+        headers = subprocess.check_output([readelf, "--program-headers", library], text=True)
+        loads = [line.split() for line in headers.splitlines() if line.split()[:1] == ["LOAD"]]
+        assert {load[-1] for load in loads} == {"0x4000"}
 
 
 def test_without_an_ndk_an_archive_is_one_message():
