@@ -18,7 +18,7 @@ def _registry(env, subject, _):
     asserts.equals(env, wanted, sorted(needs))
     select = only(actions(subject, "PtSelect", "merged"))
     assert_holds(env, select.argv, ["!--final"])
-    assert_holds(env, names(select.inputs), ["summary.json", "!own.json"])
+    assert_holds(env, names(select.inputs), ["summarise.json", "!own.json"])
 
 def _models(action):
     return [name for name in names(action.inputs) if name.endswith(".ptl")]
