@@ -27,6 +27,10 @@ _SHORT_NAMES = "-fmacro-prefix-map={}/=".format(Label("@pt_pytorch").workspace_r
 def _frontend(flags):
     return [word for flag in flags for word in ["-Xclang", flag]]
 
+def _for_gcc(flags):
+    # Its notes on an ABI change in GCC 4.6 are not warnings, so -w leaves them.
+    return [flag.replace("-Oz", "-Os") for flag in flags] + ["-Wno-psabi"]
+
 def _prelude_impl(ctx):
     cc = cc_setup(ctx)
     context = ctx.attr.sources[CcInfo].compilation_context
@@ -66,7 +70,7 @@ def compile_torch(cc, prelude, name, srcs, flag_set, contexts = [], **kwargs):
     """
     info = prelude[_PreludeInfo]
     entry = TORCH_SETS[flag_set]
-    flags = CXX_FLAGS + [_SHORT_NAMES] + [flag if cc.clang else flag.replace("-Oz", "-Os") for flag in entry.flags]
+    flags = CXX_FLAGS + [_SHORT_NAMES] + (entry.flags if cc.clang else _for_gcc(entry.flags))
     header = info.headers.get(entry.prelude)
     if header:
         # Bazel does not map the paths in a flag's text.
