@@ -102,8 +102,9 @@ class Joiner {
   bool Calls(size_t at, const Names& names) const {
     if (at >= jumped_to_.size()) return false;
     const Instruction& call = code_.instructions_[at];
-    if (call.op != OpCode::OP || static_cast<size_t>(call.X) >= code_.op_names_.size()) return false;
-    const c10::OperatorName& op = code_.op_names_[call.X];
+    const size_t index = call.X;
+    if (call.op != OpCode::OP || index >= code_.op_names_.size()) return false;
+    const c10::OperatorName& op = code_.op_names_[index];
     std::string_view name = op.name;
     if (!name.empty() && name.back() == '_') name.remove_suffix(1);
     return op.overload_name.empty() &&
