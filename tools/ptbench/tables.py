@@ -20,7 +20,7 @@ from ptbench.subjects import (
     baseline_of,
 )
 
-GIVEN_A_TRACE = "The same, with PyTorch's given its trace"
+GIVEN_A_TRACE = "The same, against its traced build alone"
 _BASELINE_TITLES = {"standard": "all operators", "traced": "traced"}
 _SPEED_ROWS = (
     ("Load", "ours", "1/load_ms", units.milliseconds),
