@@ -4,7 +4,7 @@ load("@rules_cc//cc:defs.bzl", "cc_common")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("//third_party:flags.bzl", "COMMON_FLAGS")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/..."])
 
 CC_TOOLCHAINS = use_cc_toolchain()
 

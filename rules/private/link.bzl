@@ -12,9 +12,14 @@ load(":tool.bzl", "TOOL_ATTRS", "run_step", "step_args")
 
 visibility("private")
 
-# lld reports a few duplicate symbols in no fixed order, so the seal's telling one may not be among
-# them. Every such error names the archive, so its folder tells too.
-_ARCHIVE = "{0}_link/two_pytorch_runtimes_in_one_binary__merge_their_registries/{0}_runtime"
+def _own_archive(ctx, cc, part, outputs):
+    """Archives a part that another runtime would define again.
+
+    lld reports a few duplicate symbols in no fixed order, so the seal's telling one may not be among
+    them. Every such error names the archives, so their folder tells too.
+    """
+    name = "{0}_link/two_pytorch_runtimes_in_one_binary__merge_their_registries/{0}_{1}"
+    return whole_archive(cc, name.format(ctx.label.name, part), outputs)
 
 def _seal(ctx, cc, archives):
     """Compiles the runtime's last source, and writes its version script."""
@@ -31,11 +36,11 @@ def _seal(ctx, cc, archives):
     run_step(ctx, "seal", args, depset([plan] + archives + deps + entry_points), [source, script], "Sealing %{label}")
     context = ctx.attr._hooks[CcInfo].compilation_context
     outputs = compile_sources(cc, ctx.label.name + "_seal", [source], CXX_FLAGS + ["-Os"], [context])
-    return whole_archive(cc, ctx.label.name + "_seal", outputs), script
+    return _own_archive(ctx, cc, "seal", outputs), script
 
 def _runtime(ctx, cc):
     core = ctx.attr._core[CcInfo]
-    selected = whole_archive(cc, _ARCHIVE.format(ctx.label.name), ctx.attr.selected[0][PtObjectsInfo].outputs)
+    selected = _own_archive(ctx, cc, "runtime", ctx.attr.selected[0][PtObjectsInfo].outputs)
     seal, script = _seal(ctx, cc, [archive_of(library) for library in [selected] + libraries_of(core.linking_context)])
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,

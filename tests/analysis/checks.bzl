@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//rules/private:cc.bzl", "archive_of")
 load("//rules/private:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
 load("//third_party:flags.bzl", "TORCH_SETS")
 load(":actions.bzl", "CHECK_ATTRS", "actions", "assert_holds", "check_test", "names", "only")
@@ -63,13 +64,15 @@ def _cc_info(env, subject, _):
     libraries = [library for item in inputs for library in item.libraries]
     always = []
     for library in libraries:
-        archive = library.pic_static_library or library.static_library
+        archive = archive_of(library)
         asserts.true(env, archive != None and library.dynamic_library == None, "{} is not just an archive".format(library))
         if archive and library.alwayslink:
             always.append(archive.basename.split(".")[0])
             if always[-1] != "libcustom_ops":
                 asserts.false(env, library.objects or library.pic_objects, "--start-lib would drop " + archive.basename)
     asserts.equals(env, "liblibrary_seal", always[0], "Two runtimes must clash in the seal first.")
+    telling = [archive_of(library).basename for library in libraries if "/two_pytorch_runtimes_in_one_binary__" in archive_of(library).path]
+    asserts.equals(env, ["liblibrary_runtime.lo", "liblibrary_seal.lo"], sorted(telling), "Any clash must name the cure.")
     asserts.equals(env, ["libcustom_ops", "liblibrary_plan", "liblibrary_runtime", "liblibrary_seal", "libpytorch_core"], sorted(always))
     assert_holds(env, [flag for item in inputs for flag in item.user_link_flags], ["-Wl,--gc-sections", "!-llog"])
     assert_holds(env, names(info.compilation_context.headers), ["model.h", "!slice.h", "!selected_mobile_ops.h"])

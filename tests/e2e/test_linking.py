@@ -13,10 +13,12 @@ def test_two_runtimes_in_one_binary_fail_to_link_and_say_what_to_do():
     result = build("//tests/clients:two_runtimes")
 
     assert result.returncode != 0
-    first = result.stderr.partition("duplicate symbol: ")[2].partition("duplicate symbol: ")[0]
-    assert "two_pytorch_runtimes_in_one_binary__merge_their_registries" in first
-    assert "libentry_points_" in first
-    assert "libprepacked_" in first
+    # lld picks which duplicates to report, and their order, anew in each run.
+    errors = result.stderr.split("duplicate symbol: ")[1:]
+    assert errors, result.stderr
+    for error in errors:
+        for library in ("entry_points", "prepacked"):
+            assert f"runtimes_in_one_binary__merge_their_registries/lib{library}_" in error
 
 
 @pytest.fixture
