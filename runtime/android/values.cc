@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/android/tensors.h"
+#include "runtime/types/declared.h"
 
 namespace ptmobile::android {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 using c10::IValue;
 using c10::TypeKind;
 using c10::TypePtr;
+using internal::Contained;
+using internal::KindOf;
 using Values = std::vector<IValue>;
 
 // A list can hold itself, and the native stack has no guard that Java could turn into an exception.
@@ -76,19 +79,6 @@ void CheckDepth(JNIEnv* env, int depth) {
   if (depth <= kMaxDepth) return;
   ThrowIllegalArgument(
       env, "A value holds itself, or is nested more than " + std::to_string(kMaxDepth) + " deep");
-}
-
-// Below, a null type is one that is not known.
-TypeKind KindOf(const TypePtr& type) {
-  if (!type) return TypeKind::AnyType;
-  const auto* dynamic = type->castRaw<c10::DynamicType>();
-  return dynamic != nullptr ? dynamic->dynamicKind() : type->kind();
-}
-
-TypePtr Contained(const TypePtr& type, TypeKind kind, size_t index) {
-  if (KindOf(type) == TypeKind::OptionalType) return Contained(type->containedType(0), kind, index);
-  const bool known = KindOf(type) == kind && index < type->containedTypeSize();
-  return known ? type->containedType(index) : nullptr;
 }
 
 TypePtr TypeOf(const IValue& value) { return value.type<c10::DynamicType>(); }

@@ -11,6 +11,7 @@
 
 #include "runtime/testing/files.h"
 #include "runtime/testing/npy.h"
+#include "runtime/types/declared.h"
 
 namespace ptmobile::testing {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 using c10::IValue;
 using c10::TypeKind;
 using c10::TypePtr;
+using internal::Contained;
+using internal::KindOf;
 using Json = nlohmann::ordered_json;
 
 constexpr int kMaxDepth = 100;
@@ -28,17 +31,6 @@ constexpr int kMaxDepth = 100;
 
 std::string Subscript(const std::string& where, size_t index) {
   return where + "[" + std::to_string(index) + "]";
-}
-
-// Below, a null type means that any value will do.
-TypeKind KindOf(const TypePtr& type) {
-  if (!type) return TypeKind::AnyType;
-  const auto* dynamic = type->castRaw<c10::DynamicType>();
-  return dynamic != nullptr ? dynamic->dynamicKind() : type->kind();
-}
-
-TypePtr Contained(const TypePtr& type, TypeKind kind, size_t index) {
-  return KindOf(type) == kind ? type->containedType(index) : nullptr;
 }
 
 // `declared` if there is one, else the type that all of `values` have, else Any.
