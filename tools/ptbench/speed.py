@@ -9,7 +9,7 @@ from bootstrap import cache
 from ptbench import baseline, timing
 from ptbench.bazel import Bazel
 from ptbench.results import Results
-from ptbench.subjects import THREADS, TRACED_MODEL, baseline_of
+from ptbench.subjects import CHAINED_MODELS, THREADS, baseline_of
 from ptbench.timing import Contender
 
 
@@ -30,7 +30,7 @@ def measure(
             for name, executable in executables.items()
         }
         contenders["keep_weights/1"] = Contender(ours, folder, flags=("--keep-weights",))
-        for threads in THREADS if model == TRACED_MODEL else ():
+        for threads in THREADS if model in CHAINED_MODELS else ():
             contenders[f"plain/{threads}"] = Contender(ours, folder, threads, ("--plain",))
         results.replace(f"speed/{model}", timing.compare(contenders, rounds))
 

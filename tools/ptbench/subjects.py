@@ -17,6 +17,9 @@ SELECTIONS = {
 BASELINES = ("standard", "traced")
 TRACED_MODEL = "mobilenet_v2"
 
+# These have chains of convolutions, so PyTorch's plain loader runs them at another speed.
+CHAINED_MODELS = ("mobilenet_v2",)
+
 THREADS = (1, 2)
 
 # A prepacked model cannot build without XNNPACK, nor a quantized one without QNNPACK.

@@ -8,6 +8,7 @@ from ptbench import units
 from ptbench.results import Results
 from ptbench.subjects import (
     BUILD_STEPS,
+    CHAINED_MODELS,
     CONFIGS,
     LIBRARIES,
     MODELS,
@@ -16,7 +17,6 @@ from ptbench.subjects import (
     SELECTIONS,
     THREADS,
     TITLES,
-    TRACED_MODEL,
     baseline_of,
 )
 
@@ -85,7 +85,8 @@ def _speed(results: Results) -> str:
     for model, title in MODELS.items():
         variant = baseline_of(model)
         labels = [title, _BASELINE_TITLES[variant]]
-        for figure, who, key, unit in _SPEED_ROWS + (_PLAIN_ROWS if model == TRACED_MODEL else ()):
+        plain_rows = _PLAIN_ROWS if model in CHAINED_MODELS else ()
+        for figure, who, key, unit in _SPEED_ROWS + plain_rows:
             ours, theirs = (results.get(f"speed/{model}/{name}/{key}") for name in (who, variant))
             rows.append([*labels, figure, unit(ours), unit(theirs), units.ratio(ours, theirs)])
             labels = ["", ""]
