@@ -1,6 +1,7 @@
 // Custom operators through which Java's tests see what the model sees.
 
 #include <ATen/core/Tensor.h>
+#include <sys/prctl.h>
 #include <torch/library.h>
 
 #include <chrono>
@@ -13,6 +14,9 @@
 #include "runtime/model.h"
 
 namespace {
+
+// One huge page is larger than the growth that MemoryTest allows.
+[[maybe_unused]] const int small_pages = prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 
 std::vector<int64_t> Bytes(const std::string& text) {
   const auto* start = reinterpret_cast<const unsigned char*>(text.data());

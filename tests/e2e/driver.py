@@ -46,10 +46,11 @@ def commit_copy(folder):
     """Commits the work tree as it stands to a repository of its own, in a new folder."""
     ignored = shutil.ignore_patterns(".git", ".*_cache", ".venv", "__pycache__")
     shutil.copytree(PROJECT, folder, symlinks=True, ignore=ignored)
-    run("git", "init", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    settings = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
-    run("git", *settings, "commit", "-m", "Test", cwd=folder)
+    # The user's own ignore rules, hooks and signing stay out of it.
+    alone = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    git = ["git", "-c", "user.name=test", "-c", "user.email=", "-c", "core.excludesFile="]
+    for command in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        succeeded(call(*git, *command, cwd=folder, settings=alone))
     return folder
 
 

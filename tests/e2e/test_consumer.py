@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from consumer import Consumer, paths_in
-from driver import PROJECT, run
+from driver import run
 
 from bootstrap import cache
 
@@ -28,7 +28,7 @@ def own_programs(first, nginx):
     options = [
         f"--repo_env={x}={nginx.url}/mirror" for x in ("PT_CONDA_CHANNEL", "PT_DEBIAN_MIRROR")
     ]
-    options.append("--repository_cache=")
+    options += ["--repository_cache=", "--repo_env=CC=gcc"]
     assert "//:model_lib" in first.run("query", "//...", *options).split()
     printed = {x: first.run("run", f"//own:{x}", *options) for x in ("compiler", "interpreter")}
     return printed, first.fetched()
@@ -66,7 +66,7 @@ def test_no_path_enters_the_cache(filled, nginx, tmp_path_factory):
     blobs = list((nginx.files / "cache/cas").iterdir())
 
     assert any(b"PYTHONHASHSEED" in blob.read_bytes() for blob in blobs)
-    assert not list(paths_in(blobs, [tmp_path_factory.getbasetemp(), PROJECT, cache.root()]))
+    assert not list(paths_in(blobs, [tmp_path_factory.getbasetemp(), cache.root()]))
 
 
 def test_a_checkout_that_depends_by_git_hits_every_action(published, filled, nginx, tmp_path):

@@ -13,8 +13,12 @@ ABSOLUTE = re.compile(r"""(?:^|[\s=:,"'@]|^-[BIL]|idirafter|iquote|isystem)/\w""
 
 
 @pytest.fixture(scope="module")
-def actions():
+def actions(tmp_path_factory):
+    # No action runs, so any file does for the example's weights, and the model hub is not asked.
+    weights = tmp_path_factory.mktemp("weights") / "model.safetensors"
+    weights.touch()
     options = ["--output=jsonproto", "--noinclude_artifacts"]
+    options.append(f"--repo_env=PT_APP_WEIGHTS={weights}")
     result = succeeded(bazel("aquery", *options, f"mnemonic('(Pt|Cpp).*', {TARGETS})"))
     return [action for action in json.loads(result.stdout)["actions"] if "arguments" in action]
 

@@ -108,7 +108,6 @@ def test_an_interrupted_install_is_made_anew(stop):
     first = start_installer("a")
     assert first.stdout.readline() == "halfway\n"
     first.send_signal(stop)
-    first.wait()
     assert "Traceback" not in first.communicate()[1]
     assert first.returncode == (host.EXIT_INTERRUPTED if stop == signal.SIGINT else -stop)
 

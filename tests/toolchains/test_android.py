@@ -160,7 +160,7 @@ def test_an_archive_holds_the_licence_of_torchvision_if_it_links_it(ndk):
 
 
 def test_a_size_test_fails_on_an_archive_and_names_each_abi():
-    result = bazel("", "test", "//tests/android/layout:over_budget")
+    result = bazel("", "test", "--test_output=errors", "//tests/android/layout:over_budget")
     assert result.returncode != 0
     for abi in ["arm64-v8a", "armeabi-v7a", "x86_64"]:
         assert f"{abi}/libpytorch_jni_lite.so: " in result.stdout
