@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,37 +13,45 @@ from bootstrap import cache
 from ptbench.bazel import Bazel
 from ptbench.module import create_module, timed_build
 from ptbench.results import Results
+from ptbench.subjects import TRACED_MODEL
 from ptmobile.errors import InputError
 
-# Each file of the module: the target of this project that makes it, and that target's output.
-_MODELS = {
-    "model.ptl": ("//tests/models:mobilenet_v2.ptl", "tests/models/mobilenet_v2/model.ptl"),
-    "x.npy": ("//tests/models:mobilenet_v2/x.npy", "tests/models/mobilenet_v2/x.npy"),
-    "second.ptl": ("//benchmark/models:mnasnet", "benchmark/models/mnasnet.ptl"),
-    "new_weights.ptl": ("//benchmark/models:new_weights", "benchmark/models/new_weights.ptl"),
-}
+
+def measure(project: Bazel, results: Results, models: Sequence[str], work: Path) -> None:
+    """Runs each model's steps, with an output base and a disk cache that start empty."""
+    for model in models:
+        _measure(project, results, model, work)
 
 
-def measure(project: Bazel, results: Results, work: Path) -> None:
-    """Runs every step, with an output base and a disk cache that start empty."""
-    outputs = project.build([label for label, _ in _MODELS.values()])
+def _files(model: str) -> dict[str, tuple[str, str]]:
+    """Each file of the module: the target that makes it here, and that target's output."""
+    return {
+        "model.ptl": (f"//tests/models:{model}.ptl", f"tests/models/{model}/model.ptl"),
+        "x.npy": (f"//tests/models:{model}/x.npy", f"tests/models/{model}/x.npy"),
+        "second.ptl": ("//benchmark/models:mnasnet", "benchmark/models/mnasnet.ptl"),
+        "new_weights.ptl": ("//benchmark/models:new_weights", "benchmark/models/new_weights.ptl"),
+    }
+
+
+def _measure(project: Bazel, results: Results, model: str, work: Path) -> None:
+    outputs = project.build([label for label, _ in _files(model).values()])
     with tempfile.TemporaryDirectory(dir=work) as folder:
         scratch = Path(folder)
         bazel = create_module(scratch)
-        for name, (_, file) in _MODELS.items():
+        for name, (_, file) in _files(model).items():
             shutil.copyfile(outputs / file, bazel.workspace / name)
         figures: dict[str, float] = {}
         try:
             # Downloading and unpacking are not timed. Starting the server and analysing are.
             bazel.run("build", "--nobuild", "//:untraced", "//:traced", "//:second")
             bazel.run("shutdown")
-            for step, labels in steps(bazel.workspace):
-                cache.say(f"Timing the build step {step}")
+            for step, labels in steps(bazel.workspace, model):
+                cache.say(f"Timing the build step {step} of {model}")
                 figures |= {f"{step}/{k}": v for k, v in _time(bazel, scratch, labels).items()}
-                results.replace("build", figures)
+                results.replace(f"build/{model}", figures)
         finally:
             bazel.run("shutdown")
-    if compiles := figures["new_weights/compiles"]:
+    if compiles := figures.get("new_weights/compiles"):
         raise InputError(
             "new_weights.ptl",
             f"new weights alone compiled {compiles:.0f} files",
@@ -51,12 +59,14 @@ def measure(project: Bazel, results: Results, work: Path) -> None:
         )
 
 
-def steps(module: Path) -> Iterator[tuple[str, list[str]]]:
+def steps(module: Path, model: str) -> Iterator[tuple[str, list[str]]]:
     """Makes each step's edit, then gives its name and what to build."""
     yield "untraced", ["//:untraced"]
     yield "traced", ["//:traced"]
     _add_operator(module, "UNTRACED_OPS")
     yield "operator", ["//:untraced"]
+    if model != TRACED_MODEL:
+        return
     _add_operator(module, "TRACED_OPS")
     yield "traced_operator", ["//:traced"]
     yield "second_model", ["//:second"]

@@ -33,7 +33,7 @@ _SECTIONS = {
     "speed": ["speed", "weights"],
     "java": ["java"],
     "configs": ["configs"],
-    "build": ["cold", "build"],
+    "build": ["cold", "build", "other_builds"],
     "scale": ["scale"],
     "reading": ["reading"],
     "report": list(tables.BLOCKS),
@@ -68,7 +68,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     options.variants = [variant for variant in BASELINES if variant in words] or list(BASELINES)
     options.work = (options.work or cache.root() / "benchmark").resolve()
     options.baseline_dir = (options.baseline_dir or options.work / "baseline").resolve()
-    for section, known in (("size", MODELS), ("speed", MODELS), ("configs", CONFIGS)):
+    for section, known in (
+        ("size", MODELS),
+        ("speed", MODELS),
+        ("build", MODELS),
+        ("configs", CONFIGS),
+    ):
         if section in options.words and not set(options.models) & set(known):
             parser.error(f"{section} measures only {', '.join(known)}")
     return options
@@ -110,7 +115,7 @@ def _run(options: argparse.Namespace) -> None:
         "speed": lambda: speed.measure(bazel, results, models, folder, rounds),
         "java": lambda: java.measure(bazel, results, rounds),
         "configs": lambda: configs.measure(bazel, results, configured, work, rounds),
-        "build": lambda: build_time.measure(bazel, results, work),
+        "build": lambda: build_time.measure(bazel, results, models, work),
         "scale": lambda: scale.measure(bazel, results, work),
         "reading": lambda: reading.measure(results, work),
         "report": lambda: report.write(results, pins.PROJECT / "docs"),

@@ -17,6 +17,7 @@ from ptbench.subjects import (
     SELECTIONS,
     THREADS,
     TITLES,
+    TRACED_MODEL,
     baseline_of,
 )
 
@@ -123,19 +124,33 @@ def _build(results: Results) -> str:
     rows = [
         [
             title,
-            units.duration(results.get(f"build/{step}/seconds")),
-            units.duration(results.get(f"build/{step}/cpu_seconds")),
-            units.count(results.get(f"build/{step}/compiles")),
+            units.duration(results.get(f"build/{TRACED_MODEL}/{step}/seconds")),
+            units.duration(results.get(f"build/{TRACED_MODEL}/{step}/cpu_seconds")),
+            units.count(results.get(f"build/{TRACED_MODEL}/{step}/compiles")),
         ]
         for step, title in BUILD_STEPS.items()
     ]
     return markdown(["Step", "Wall time", "CPU time", "Files compiled"], rows)
 
 
+def _our_builds(results: Results, model: str) -> tuple[float | None, float | None]:
+    """The seconds of a cold build: untraced, and with tracing."""
+    first, then = (results.get(f"build/{model}/{step}/seconds") for step in ("untraced", "traced"))
+    return first, units.total(first, then)
+
+
+def _other_builds(results: Results) -> str:
+    rows = []
+    for model, title in MODELS.items():
+        seconds = (*_our_builds(results, model), results.get(f"build/{model}/operator/seconds"))
+        rows += [[title, *map(units.duration, seconds)]] if model != TRACED_MODEL else []
+    return markdown(["Model", "Cold, untraced", "Cold, with tracing", "One operator added"], rows)
+
+
 def cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]]:
     """Our seconds and PyTorch's. To trace, each needs its untraced build first."""
-    ours, theirs = results.get("build/untraced/seconds"), results.get("baseline/standard/seconds")
-    both = units.total(ours, results.get("build/traced/seconds"))
+    ours, both = _our_builds(results, TRACED_MODEL)
+    theirs = results.get("baseline/standard/seconds")
     traced = results.get("baseline/traced/seconds")
     return {
         "Cold build, untraced": (ours, theirs),
@@ -187,6 +202,7 @@ BLOCKS: dict[str, Callable[[Results], str]] = {
     "configs": _configs,
     "cold": _cold,
     "build": _build,
+    "other_builds": _other_builds,
     "scale": _scale,
     "reading": _reading,
 }

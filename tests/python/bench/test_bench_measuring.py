@@ -71,7 +71,7 @@ def test_each_build_step_makes_its_one_edit(tmp_path):
             (root / "BUILD.bazel").read_text().count("tanh"),
             (root / "model.ptl").read_text(),
         )
-        for step, _ in build_time.steps(root)
+        for step, _ in build_time.steps(root, "mobilenet_v2")
     }
     assert list(seen) == list(BUILD_STEPS)
     assert [added for added, _ in seen.values()] == [0, 0, 1, 2, 2, 2]

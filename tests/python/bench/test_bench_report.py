@@ -70,7 +70,7 @@ def test_speed_ratio_is_ours_over_the_models_baseline(results):
 
 
 def test_a_cold_build_with_tracing_needs_both_builds(results):
-    results.replace("build", {"untraced/seconds": 300, "traced/seconds": 180})
+    results.replace("build/mobilenet_v2", {"untraced/seconds": 300, "traced/seconds": 180})
     results.replace("baseline/standard", {"seconds": 2400})
     table = tables.BLOCKS["cold"](results)
     assert "| Cold build, untraced | 5.0 min | 40.0 min | 8.00 |" in table
