@@ -67,7 +67,7 @@ def pt_model_test(
       name: the target's name.
       library: a `pt_selective_library`, or a `pt_android_archive`, whose selection and custom
         operators are then compiled for the platform of the test. That needs no NDK.
-      model: a lite interpreter model.
+      model: a lite interpreter model, or a `torch.jit.save` file for a JIT runtime.
       inputs: JSON case files with the `.npy` files that they refer to, or `.npy` files that are the
         arguments of one `forward` call. The default is the bundled inputs of every method.
       expected: `.npy` files, the results of that `forward` call.

@@ -5,33 +5,26 @@ load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cases.bzl", "case_arguments")
 load(":helpers.bzl", "helper_attrs")
 load(":library.bzl", "pt_selective_library")
+load(":on_host.bzl", "on_host")
 load(":providers.bzl", "PtTraceInfo")
 load(":read.bzl", "read_aspect", "read_models")
 load(":tool.bzl", "TOOL_ATTRS")
 
 visibility("//rules/...")
 
-# Unlike cfg = "exec", this changes nothing when the target is the host, so the tracer is then made
-# of the very objects that an untraced runtime is.
-on_host = transition(
-    implementation = lambda settings, _: {"//command_line_option:platforms": [settings["//command_line_option:host_platform"]]},
-    inputs = ["//command_line_option:host_platform"],
-    outputs = ["//command_line_option:platforms"],
-)
-
 def _trace_impl(ctx):
     trace = ctx.actions.declare_file(ctx.label.name + ".yaml")
-    args = ctx.actions.args().add("--model", ctx.file.model).add("--output", trace)
+    needs = read_models(ctx, [ctx.attr.model])[ctx.file.model]
+    args = ctx.actions.args().add("--model", ctx.file.model).add("--needs", needs).add("--output", trace)
     args.add_all(case_arguments(ctx.files.inputs), before_each = "--input")
     ctx.actions.run(
         executable = ctx.executable.tracer,
         arguments = [args],
-        inputs = [ctx.file.model] + ctx.files.inputs,
+        inputs = [ctx.file.model, needs] + ctx.files.inputs,
         outputs = [trace],
         mnemonic = "PtTrace",
         progress_message = "Tracing %{label}",
     )
-    needs = read_models(ctx, [ctx.attr.model])[ctx.file.model]
     return [DefaultInfo(files = depset([trace])), PtTraceInfo(model = ctx.file.model, needs = needs, trace = trace)]
 
 _trace = rule(

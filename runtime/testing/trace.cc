@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 namespace ptmobile::testing {
 namespace {
@@ -74,16 +75,26 @@ void Trace::Record(internal::Event event, const char* name, const char* detail) 
   }
 }
 
+void Trace::Expect(const std::string& needs_json) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  nlohmann::json::parse(needs_json).at(0).at("roots").get_to(expected_operators_);
+}
+
 std::string Trace::ToYaml() const {
   const std::lock_guard<std::mutex> lock(mutex_);
   std::string yaml = "include_all_non_op_selectives: false\n";
+  std::set<std::string> notes;
+  for (const std::string& name : expected_operators_) {
+    if (root_operators_.count(name) == 0) notes.insert("never_ran=" + name);
+  }
+  if (!notes.empty()) yaml += Sequence("debug_info", notes);
   yaml += Sequence("build_features", build_features_);
   yaml += root_operators_.empty() && called_operators_.empty() ? "operators: {}\n" : "operators:\n";
   for (const std::string& name : root_operators_) yaml += Operator(name, /*is_root=*/true);
   for (const std::string& name : called_operators_) {
     if (root_operators_.count(name) == 0) yaml += Operator(name, /*is_root=*/false);
   }
-  yaml += kernel_dtypes_.empty() ? "kernel_metadata: []\n" : "kernel_metadata:\n";
+  yaml += kernel_dtypes_.empty() ? "kernel_metadata: {}\n" : "kernel_metadata:\n";
   for (const auto& [tag, dtypes] : kernel_dtypes_) yaml += Sequence(tag, dtypes, "  ");
   return yaml + Sequence("custom_classes", custom_classes_);
 }

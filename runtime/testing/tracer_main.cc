@@ -1,6 +1,6 @@
 // Runs a model on a runtime built for tracing, and writes what it used. See docs/testing.md.
 //
-//   --model F [--input F]... --output F.yaml
+//   --model F --needs F.json [--input F]... --output F.yaml
 
 #include <stdexcept>
 #include <string>
@@ -22,9 +22,10 @@ Trace& GlobalTrace() {
 }
 
 int Main(int argc, char** argv) {
-  const Flags flags(argc, argv, {"--model", "--input", "--output"});
+  const Flags flags(argc, argv, {"--model", "--needs", "--input", "--output"});
   const std::string model_path = flags.One("--model");
   const std::string output = flags.One("--output");
+  GlobalTrace().Expect(ReadFile(flags.One("--needs")));
 
   internal::listener = [](internal::Event event, const char* name, const char* detail) {
     GlobalTrace().Record(event, name, detail);

@@ -27,13 +27,15 @@ def _gather_impl(target, ctx):
 
 _gather = aspect(implementation = _gather_impl, attr_aspects = _PARTS)
 
+_COPTS = "//command_line_option:copt"
 _MODE = "//command_line_option:compilation_mode"
 _PLATFORMS = "//command_line_option:platforms"
 _TOOLCHAINS = "//command_line_option:extra_toolchains"
-_SETTINGS = [_MODE, _PLATFORMS, _TOOLCHAINS, "//rules:dispatch", "//rules:qnnpack", "//rules:xnnpack"]
+_SETTINGS = [_COPTS, _MODE, _PLATFORMS, _TOOLCHAINS, "//rules:dispatch", "//rules:qnnpack", "//rules:xnnpack"]
 
 def _configure_impl(_, attr):
     return {
+        _COPTS: attr.copts,
         _MODE: attr.mode,
         _PLATFORMS: [attr.platform],
         _TOOLCHAINS: ["//tests/analysis/toolchains:all"],
@@ -51,6 +53,7 @@ def _subject_impl(ctx):
 _subject = rule(
     implementation = _subject_impl,
     attrs = {
+        "copts": attr.string_list(),
         "dispatch": attr.string(default = "dynamic"),
         "mode": attr.string(default = "fastbuild"),
         "platform": attr.string(default = "@bazel_tools//tools:host_platform"),
@@ -80,7 +83,7 @@ def analyse(name, test, target, expected = [], **configuration):
       test: a rule made with `check_test`.
       target: what it tests.
       expected: passed to the check.
-      **configuration: `platform`, `mode`, `dispatch`, `xnnpack` and `qnnpack`.
+      **configuration: `platform`, `mode`, `copts`, `dispatch`, `xnnpack` and `qnnpack`.
     """
     _subject(name = name + "_subject", testonly = True, tags = ["manual"], target = target, **configuration)
     test(name = name, size = "small", expected = expected, tags = ["fast"], target_under_test = name + "_subject")

@@ -138,6 +138,14 @@ def exported(
     return symbols | {name for name in names if wanted(qualified_name(name))}
 
 
+def unmatched(exports: Sequence[str], symbols: Iterable[str], own: Sequence[Object]) -> list[str]:
+    """The entries of `exports` that stand for none of the exported symbols."""
+    names = set(map(qualified_name, symbols))
+    patterns = (entry for entry in exports if entry not in ("api", "srcs"))
+    idle = [entry for entry in patterns if not any(map(matcher([entry]).fullmatch, names))]
+    return idle + ["srcs"] * ("srcs" in exports and not own)
+
+
 def _visible(objects: Iterable[Object]) -> Iterator[Symbol]:
     return (s for item in objects for s in item.symbols() if s.defined and s.visible)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import re
 from collections.abc import Iterator, Sequence
@@ -159,6 +160,16 @@ def _undefined(index: Index, name: str) -> tuple[str, str]:
 
 def _same_stem(left: str, right: str) -> bool:
     return left.partition("::")[2] == right.partition("::")[2]
+
+
+def misspellings(index: Index, need: Need) -> Iterator[str]:
+    """Custom operators whose names are nearly PyTorch's. Only a library's build can refuse them."""
+    for name in (name for name in (*need.roots, *need.optional) if not is_builtin(index, name)):
+        namespace, _, rest = name.partition("::")
+        for close in difflib.get_close_matches(namespace.lower(), index.namespaces, cutoff=0.75):
+            if (meant := f"{close}::{rest}") in index.operators or meant in index.overloads:
+                where = f"{need.source}:{need.lines[name]}" if name in need.lines else need.source
+                yield f"note: {where}: {name} is taken as a custom operator. Is it {meant}?"
 
 
 def notes(selection: Selection) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Turns models, operator lists and traces into needs, and refuses what no runtime can serve."""
+"""Turns models and operator lists into needs, and refuses what no runtime can serve."""
 
 from __future__ import annotations
 
@@ -10,12 +10,17 @@ from ptmobile import oplists
 from ptmobile.errors import InputError
 from ptmobile.index import JIT, Index
 from ptmobile.models import ModelInfo
-from ptmobile.needs import ANY, Need, Trace
+from ptmobile.needs import ANY, Need
 from ptmobile.oplists import OperatorEntry, OpList
 
 _NEWER = "export the model with PyTorch 2.6 or older, or rewrite it without that operator"
 # Of the operators that have an upgrader, only these had default arguments before they changed.
 _UPGRADED_WITH_DEFAULTS = re.compile(r"aten::(lin|log)space")
+# Older lists name these nodes of a graph. The interpreter has an instruction for each.
+_INSTRUCTION = re.compile(
+    r"prim::(Constant|(List|Tuple|Dict)Construct|ListUnpack|TupleSlice|[GS]etAttr|CreateObject"
+    r"|Call(Function|Method)|If|Loop|Drop|isinstance)|aten::warn"
+)
 _CUSTOM_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+|::\*|::\w+(\.\w+)?)", re.ASCII)
 
 
@@ -120,7 +125,7 @@ def list_need(index: Index, listed: OpList, source: str) -> Need:
     optional = set(index.operators) if listed.include_all_operators else set()
     lines: dict[str, int] = {}
     for name, entry in listed.operators.items():
-        found = _expand(index, name, entry, source)
+        found = expand(index, name, entry, source)
         if entry.is_root_operator:
             # A custom name that stands for all its overloads may itself name none.
             exact = is_builtin(index, name) or not entry.include_all_overloads
@@ -137,20 +142,22 @@ def list_need(index: Index, listed: OpList, source: str) -> Need:
         source,
         roots=sorted(roots),
         calls=sorted(calls),
-        classes=_classes(index, listed),
+        classes=listed_classes(index, listed),
         training=sorted(training),
         optional=sorted(optional - roots),
         lines=lines,
     )
 
 
-def _expand(index: Index, name: str, entry: OperatorEntry, source: str) -> Sequence[str]:
+def expand(index: Index, name: str, entry: OperatorEntry, source: str) -> Sequence[str]:
     if not is_builtin(index, name):
         return [name]
     if entry.include_all_overloads and name in index.overloads:
         return index.overloads[name]
     if name in index.operators:
         return [name]
+    if _INSTRUCTION.fullmatch(name):
+        return []
     raise unknown_operator(index, name, source, entry.line)
 
 
@@ -160,78 +167,7 @@ def unknown_operator(index: Index, name: str, source: str, line: int | None = No
     return InputError(source, f"PyTorch 2.6's lite interpreter has no operator {name}", fix, line)
 
 
-def _classes(index: Index, listed: OpList) -> list[str]:
-    """Lists name a class by its last part alone."""
-    if not listed.custom_classes:
-        return []
-    return sorted(c for c in index.classes if c.rpartition(".")[2] in listed.custom_classes)
-
-
-def traced_need(index: Index, model: Need, traces: Sequence[OpList], all_dtypes: bool) -> Need:
-    """The model, narrowed to what its traces ran. Other tracers list operators that we lack."""
-    ran = oplists.merge(traces)
-    if ran.include_all_operators or model.script:  # A trace cannot say which overloads compile.
-        return model
-    operators = set(ran.operators)
-    for name, entry in ran.operators.items():
-        if entry.include_all_overloads:
-            operators.update(index.overloads.get(name, ()))
-    narrows_dtypes = not all_dtypes and not ran.include_all_non_op_selectives
-    dtypes = {tag: sorted(found) for tag, found in ran.kernel_dtypes.items()}
-    return dataclasses.replace(
-        model, trace=Trace(sorted(operators), dtypes if narrows_dtypes else None)
-    )
-
-
-def trace_need(index: Index, trace: OpList, source: str, all_dtypes: bool) -> Need:
-    """A trace whose model is not at hand: its root operators stand for the model."""
-    roots = [
-        found
-        for name, entry in trace.operators.items()
-        if entry.is_root_operator
-        for found in _expand(index, name, entry, source)
-    ]
-    model = Need(source, roots=sorted(roots), classes=_classes(index, trace))
-    return traced_need(index, model, [trace], all_dtypes)
-
-
-def registry_needs(
-    index: Index,
-    models: Sequence[Need],
-    traces: Sequence[tuple[str, OpList, str | None]],
-    all_dtypes: bool,
-) -> list[Need]:
-    """Pairs a registry's models with its traces: each a name, its content and its model, if known.
-
-    A stored trace does not say which model it ran. A registry's only trace is taken to be of its
-    only model. Otherwise its root operators tell.
-    """
-    own: dict[str, list[OpList]] = {}
-    needs = []
-    for source, trace, model_name in traces:
-        if model_name is not None:
-            matches = [model_name]
-        elif len(models) == 1 and len(traces) == 1:
-            matches = [models[0].source]
-        else:
-            matches = _traced_models(models, trace)
-        for match in matches:
-            own.setdefault(match, []).append(trace)
-        if model_name is None:
-            needs.append(trace_need(index, trace, source, all_dtypes))
-    for model in models:
-        found = own.get(model.source)
-        needs.append(traced_need(index, model, found, all_dtypes) if found else model)
-    return needs
-
-
-def _traced_models(models: Sequence[Need], trace: OpList) -> list[str]:
-    """The models whose roots are all roots of the trace.
-
-    One that only uses a part of another's operators may be a bystander, so it is left untraced.
-    """
-    listed = {name for name, entry in trace.operators.items() if entry.is_root_operator}
-    fitting = {m.source: frozenset(m.roots) for m in models if listed.issuperset(m.roots)}
-    distinct = set(fitting.values())
-    widest = {roots for roots in distinct if roots and not any(roots < o for o in distinct)}
-    return [source for source, roots in fitting.items() if roots in widest]
+def listed_classes(index: Index, listed: OpList) -> list[str]:
+    """PyTorch's lists name a class by its last part alone."""
+    names = {name.rpartition(".")[2] for name in listed.custom_classes}
+    return sorted(c for c in index.classes if c.rpartition(".")[2] in names) if names else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from ptmobile import index as kinds
 from ptmobile import oplists
@@ -21,6 +22,20 @@ def operator_graph(index: Index) -> dict[str, set[str]]:
     return {name: _callees(index, name) for name in (oplists.BASE, *index.operators)}
 
 
+def read_graph(index: Index, path: Path, file: str) -> Graph:
+    """A user's graph, which messages call `file`. Refuses a misspelt operator."""
+
+    def check(name: str, line: int) -> None:
+        if is_builtin(index, name) and name not in index.operators and name not in index.overloads:
+            raise unknown_operator(index, name, file, line)
+
+    graph = oplists.read_dependency_graph(path, file, check)
+    callees = {name for names in graph.values() for name in names}
+    if special := callees & {oplists.BASE, oplists.ROOT}:
+        raise InputError(file, f"{min(special)} is in a `depends` list", "depend on operators only")
+    return graph
+
+
 def add_edges(
     index: Index, needs: Sequence[Need], graphs: Mapping[str, Graph], settings: Settings
 ) -> list[Need]:
@@ -31,7 +46,6 @@ def add_edges(
     """
     pending: dict[tuple[str, str], set[str]] = {}
     for file, graph in graphs.items():
-        _check(index, file, graph)
         pending |= {(file, caller): set(callees) for caller, callees in graph.items()}
     result = list(needs)
     while pending:
@@ -46,15 +60,6 @@ def add_edges(
         if len(result) == count:
             break
     return result
-
-
-def _check(index: Index, file: str, graph: Graph) -> None:
-    callees = {name for names in graph.values() for name in names}
-    if special := callees & {oplists.BASE, oplists.ROOT}:
-        raise InputError(file, f"{min(special)} is in a `depends` list", "depend on operators only")
-    for name in sorted(graph.keys() | callees):
-        if is_builtin(index, name) and name not in index.operators and name not in index.overloads:
-            raise unknown_operator(index, name, file)
 
 
 def _known(index: Index, caller: str) -> Iterator[str]:

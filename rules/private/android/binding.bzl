@@ -2,8 +2,8 @@
 
 load("//rules/private:helpers.bzl", "helper_attrs")
 load("//rules/private:library.bzl", "pt_selective_library")
+load("//rules/private:on_host.bzl", "on_host")
 load("//rules/private:providers.bzl", "PtRegistryInfo")
-load("//rules/private:trace.bzl", "on_host")
 
 visibility("private")
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -145,7 +146,43 @@ def test_a_graph_adds_the_edges_that_are_reached(pt):
 @pytest.mark.parametrize("edge", [{"aten::rellu": "aten::erf"}, {"aten::erf": "aten::rellu"}])
 def test_a_misspelt_edge_is_refused(pt, edge):
     write_graph(edge)
-    assert pt("select", "methods.ptl", "--graph", "edges.yaml").refuses("did you mean aten::relu")
+    result = pt("select", "methods.ptl", "--graph", "edges.yaml")
+    line = Path("edges.yaml").read_text().partition("rellu")[0].count("\n") + 1
+    assert result.refuses(f"edges.yaml:{line}: ")
+    assert "did you mean aten::relu" in result.err
+
+
+@pytest.mark.parametrize("name", ["atne::conv2d", "Aten::linear", "quantised::conv2d.new"])
+def test_a_misspelt_namespace_is_noted(pt, name):
+    Path("ops.yaml").write_text(f"- my::relu\n- {name}\n")
+    result = pt("select", "ops.yaml")
+    assert result.code == 0
+    (note,) = result.err.splitlines()
+    assert note.startswith(f"note: ops.yaml:2: {name} is taken as a custom operator. Is it ")
+
+
+def test_a_list_may_name_instructions_and_whole_class_names(pt):
+    Path("ops.yaml").write_text("[aten::t, prim::Constant, prim::ListConstruct]")
+    Path("plain.yaml").write_text("[aten::t]")
+    old, plain = (selected(pt("select", name, "--json")) for name in ("ops.yaml", "plain.yaml"))
+    assert old.keys() == plain.keys()
+    Path("classes.yaml").write_text("custom_classes: [xnnpack.LinearOpContext]")
+    assert pt("select", "classes.yaml", "--json").json["custom_classes"] == ["LinearOpContext"]
+
+
+def test_the_output_never_replaces_a_model_or_a_library(pt, tmp_path):
+    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    for command, file in (("select", Path("methods.ptl")), ("report", library)):
+        before = file.read_bytes()
+        assert pt(command, file, "-o", file.resolve()).refuses("both an input and the output")
+        assert file.read_bytes() == before
+
+
+def test_a_huge_zip_directory_is_never_opened(pt):
+    with zipfile.ZipFile("huge.apk", "w") as archive:
+        for number in range(300):
+            archive.writestr(f"{number:060000}.so", "")
+    assert pt("ops", "huge.apk").refuses("zip directory exceeds")
 
 
 def test_our_graph_covers_a_selection_and_adds_nothing_to_it(pt):
@@ -172,6 +209,8 @@ def test_our_graph_covers_a_selection_and_adds_nothing_to_it(pt):
         ("ops pointer", "Git LFS"),
         ("ops page", "web page"),
         ("ops methods.ptl state_dict.pt", "state_dict"),
+        ("ops missing.ptl", "is not a PyTorch model"),
+        ("why aten::ones glue.cc", "name the object file"),
         ("select", "nothing to select for"),
         ("select --op relu", "not an operator's name"),
         ("select methods.ptl --trace absent.yaml", "cannot be read"),
@@ -184,6 +223,8 @@ def test_our_graph_covers_a_selection_and_adds_nothing_to_it(pt):
 )
 def test_bad_input_gives_one_message(pt, arguments, message):
     Path("empty").touch()
+    Path("missing.ptl").write_text("Entry not found")
+    Path("glue.cc").write_text("at::Tensor Ones() { return at::ones({3}); }\n")
     Path("pointer").write_text("version https://git-lfs.github.com/spec/v1\n")
     Path("page").write_text("<!doctype html>\n<p>Sign in\n")
     assert pt(*arguments.split()).refuses(message)

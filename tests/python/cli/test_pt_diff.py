@@ -105,6 +105,7 @@ def test_operators_that_no_build_has_are_verdicts():
         "aten::stft",
         "my::op",
     ]
+    assert any("PyTorch 2.6 or older" in fix for fix in verdict.fixes)
 
 
 def test_the_gate_refuses_only_what_the_build_refuses(pt):
@@ -137,6 +138,30 @@ def test_a_traced_library_is_unproven_until_the_model_is_traced(pt, tmp_path):
     write_trace("double.yaml", ["aten::clamp_min"], {"mul_cpu": ["Double"]})
     result = pt("diff", "own.yaml", "methods.ff", "--trace", "double.yaml", "--json")
     assert (result.code, names(result, "missing")) == (1, {"mul_cpu"})
+
+
+def test_only_a_trace_of_the_model_can_settle_it(pt):
+    write_trace("float.yaml", [], {"mul_cpu": ["Float"]})
+    pt("select", "methods.ptl", "--trace", "float.yaml", "-o", "own.yaml")
+    Path("list.yaml").write_text(pt("ops", "methods.ptl").out)
+    Path("other.yaml").write_text("{operators: {aten::stft: {}}, kernel_metadata: {}}")
+    causes = {"list": "is an operator list", "own": "is a selection", "other": "is not a trace of"}
+    for name, cause in causes.items():
+        result = pt("diff", "own.yaml", "methods.ptl", "--trace", f"{name}.yaml")
+        assert result.refuses(f"{name}.yaml: {cause}")
+
+
+def test_a_comparison_that_looks_like_the_gate_says_that_it_is_not(pt):
+    write_trace("trace.yaml", [], {})
+    pt("select", "methods.ptl", "-o", "own.yaml")
+    for pair in (("trace.yaml", "methods.ptl"), ("methods.ptl", "own.yaml")):
+        assert "this is no verdict" in pt("diff", *pair).err
+
+
+def test_a_library_that_is_cut_short_gets_no_verdict(pt, tmp_path):
+    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library.write_bytes(library.read_bytes()[:-100])
+    assert pt("diff", library, "methods.ptl").refuses("truncated")
 
 
 def test_an_operator_that_only_the_new_trace_ran_is_missing(pt):

@@ -79,7 +79,8 @@ def test_what_two_models_share_is_neither_ones_alone(pt, library):
 
 
 def test_a_stored_trace_counts_with_its_model(pt, library):
-    Path("trace.yaml").write_text(pt("ops", "methods.ptl").out)
+    roots = {name: {} for name in pt("ops", "methods.ptl", "--json").json["operators"]}
+    Path("trace.yaml").write_text(json.dumps({"operators": roots, "kernel_metadata": {}}))
     arguments = [*BOTH, "--trace", "trace.yaml", "--link-map", "lib/link.map", "--json"]
     sources = pt("report", library, *arguments).json["sources"]
     assert [(cost["source"], cost["only"]) for cost in sources] == [

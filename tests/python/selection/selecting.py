@@ -15,6 +15,7 @@ from ptmobile.models import read_model
 from ptmobile.needs import Need
 from ptmobile.oplists import OperatorEntry, OpList
 from ptmobile.selection import Settings, select
+from ptmobile.traces import traced_need
 
 PROJECT = Path(__file__).parents[3]
 FIXTURES = PROJECT / "tests/python/models/fixtures"
@@ -41,7 +42,7 @@ def trace(roots, called=(), **dtypes):
 
 
 def traced(need, *traces, all_dtypes=False):
-    return collect.traced_need(INDEX, need, traces, all_dtypes)
+    return traced_need(INDEX, need, traces, all_dtypes)
 
 
 def files(selection):

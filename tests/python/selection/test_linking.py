@@ -115,6 +115,11 @@ def test_exports(tmp_path, objects, exports, has_srcs, names):
     assert sorted(qualified_name(s.name) for s in library.symbols() if s.defined) == names
 
 
+def test_exports_that_match_nothing_are_named():
+    entries = ["api", "API", "srcs", "app_*", "ap_*"]
+    assert api.unmatched(entries, ["app_run"], []) == ["API", "ap_*", "srcs"]
+
+
 def test_an_export_that_is_no_name():
     with pytest.raises(InputError, match=r"exports: 'a; b' is not a symbol's name or a pattern"):
         api.exported(["a; b"], [], [], [])

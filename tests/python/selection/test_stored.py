@@ -4,7 +4,7 @@ from pathlib import Path
 
 from selecting import INDEX, selected
 
-from ptmobile import collect
+from ptmobile import collect, traces
 from ptmobile.oplists import dump_op_list, read_op_list
 from ptmobile.report.carried import manifest_in, manifest_of
 
@@ -19,8 +19,8 @@ ROOTS = {
 
 
 def test_a_trace_still_narrows_a_runtime():
-    trace = read_op_list(STORED / "trace_v1.yaml")
-    selection = selected(collect.trace_need(INDEX, trace, "trace_v1.yaml", all_dtypes=False))
+    trace = traces.read_trace(STORED / "trace_v1.yaml")
+    selection = selected(traces.trace_need(INDEX, trace, "trace_v1.yaml", all_dtypes=False))
 
     assert set(selection.names("root")) == ROOTS
     assert set(selection.operators) >= trace.operators.keys()

@@ -5,8 +5,9 @@ import dataclasses
 import pytest
 from selecting import INDEX, files, model, selected, trace, traced, uses
 
-from ptmobile import checks, collect
+from ptmobile import checks, collect, traces
 from ptmobile import index as kinds
+from ptmobile.errors import InputError
 from ptmobile.manifest import Manifest
 from ptmobile.oplists import read_op_list
 from ptmobile.plan import make_plan
@@ -97,9 +98,12 @@ def test_a_traced_convolution_keeps_the_depthwise_path_of_armv7():
     assert {"aten::zeros", "aten::cat"} <= set(selection.operators)
 
 
-def narrowed(models, *traces):
-    stored = [(f"{number}.yaml", content, None) for number, content in enumerate(traces)]
-    needs = collect.registry_needs(INDEX, models, stored, all_dtypes=False)
+def stored(*contents):
+    return [traces.TraceFile(f"{number}.yaml", content) for number, content in enumerate(contents)]
+
+
+def narrowed(models, *contents):
+    needs = traces.registry_needs(INDEX, models, stored(*contents), all_dtypes=False)
     return {need.source for need in needs if need.trace} & {m.source for m in models}, needs
 
 
@@ -116,9 +120,52 @@ def test_a_stored_trace_leaves_a_bystander_whole(roots):
     assert narrowed(models, trace([LINEAR, ADD], ["aten::addmm"]))[0] == {"traced"}
 
 
+def test_the_trace_of_another_model_leaves_the_only_model_whole():
+    models, other = [uses(LINEAR, ADD)], trace([LINEAR, "aten::cos"], ["aten::addmm"])
+    names, needs = narrowed(models, other)
+    assert names == set()
+    assert "aten::matmul" in selected(*needs).operators
+    (note,) = traces.notes(models, stored(other, ADD_FLOATS))
+    assert note.startswith("note: 0.yaml: narrows no model")
+
+
+def test_each_trace_of_a_branch_narrows_the_only_model():
+    names, needs = narrowed([uses(LINEAR, ADD)], LINEAR_2D, ADD_FLOATS)
+    assert names == {"model.ptl"}
+    assert "aten::matmul" not in selected(*needs).operators
+    assert selected(*needs).dtypes["add_stub"] == {"Float"}
+
+
+ADD_ONLY = dataclasses.replace(ADD_FLOATS, debug_info=(f"never_ran={LINEAR}", "never_ran=prose"))
+
+
+def test_a_trace_without_its_model_keeps_the_roots_that_never_ran():
+    selection = selected(*narrowed([], ADD_ONLY)[1])
+    assert selection.never_ran == {"0.yaml": [LINEAR]}
+    assert selection.operators == selected(traced(uses(ADD, LINEAR), ADD_FLOATS)).operators
+
+
+def test_the_roots_that_never_ran_tell_whose_trace_it_is():
+    models = [uses(LINEAR, ADD, source="traced"), uses(ADD, source="bystander")]
+    assert narrowed(models, ADD_ONLY)[0] == {"traced"}
+
+
+@pytest.mark.parametrize("text", [f"- {LINEAR}", f"operators: {{{LINEAR}: {{}}}}", "[]"])
+def test_an_operator_list_is_no_trace(tmp_path, text):
+    (tmp_path / "ops").write_text(text)
+    with pytest.raises(InputError, match=r"ops\.yaml: is an operator list, not a trace"):
+        traces.read_trace(tmp_path / "ops", "ops.yaml")
+
+
+def test_a_trace_that_says_nothing_of_dtypes_keeps_them_all(tmp_path):
+    (tmp_path / "t").write_text("operators: {aten::addmm: {is_root_operator: false}}")
+    assert traced(uses(LINEAR), traces.read_trace(tmp_path / "t")).trace.kernel_dtypes is None
+
+
 def test_a_trace_of_a_named_model_narrows_no_other():
     models = [uses(ADD, source="a"), uses(ADD, source="b")]
-    needs = collect.registry_needs(INDEX, models, [("t", ADD_FLOATS, "a")], all_dtypes=False)
+    named = traces.TraceFile("t", ADD_FLOATS, "a")
+    needs = traces.registry_needs(INDEX, models, [named], all_dtypes=False)
     assert [need.source for need in needs if need.trace] == ["a"]
 
 

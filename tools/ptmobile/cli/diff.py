@@ -7,6 +7,7 @@ With a library (.so, .aar or .apk) or its selection as A, and a model as B, the 
 from __future__ import annotations
 
 import dataclasses
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,10 +18,10 @@ from ptmobile.cli.output import EXIT_NO, EXIT_UNPROVEN, as_json, as_text, write
 from ptmobile.errors import InputError
 from ptmobile.index import Index, load_index
 from ptmobile.manifest import Manifest
-from ptmobile.oplists import read_op_list
 from ptmobile.report.carried import settings_of
 from ptmobile.report.library import read_library
 from ptmobile.selection import Settings, select
+from ptmobile.traces import TraceFile, read_trace
 
 _EXIT_CODES = {gate.WILL_RUN: 0, gate.WILL_NOT_RUN: EXIT_NO, gate.UNPROVEN: EXIT_UNPROVEN}
 _TITLES = {
@@ -52,7 +53,7 @@ def run(options: Namespace) -> int:
     if new.model and not (old.model or old.listed or old.manifest):
         read_library(old.path)  # Refuses: comparing with compiled code would look like a verdict.
     if old.manifest and new.model:
-        traces = [read_op_list(path) for path in options.trace]
+        traces = [TraceFile(str(path), read_trace(path)) for path in options.trace]
         verdict = gate.judge(index, old.manifest, new.model, new.name, traces)
         result = {"verdict": verdict.name, "traced": bool(traces), **dataclasses.asdict(verdict)}
         lines = _verdict_lines(
@@ -75,6 +76,9 @@ def run(options: Namespace) -> int:
     same = not any(names for change in changes.values() for names in change.values())
     lines = iter(["The two need the same."]) if same else _change_lines(changes)
     write(as_json({"same": same, **changes}) if options.json else as_text(lines))
+    if (new.model and not old.model) or (old.model and new.manifest):
+        note = "note: this is no verdict. For one, A is a library or its selection, and B a model."
+        sys.stderr.write(as_text([note]))
     return 0 if same else EXIT_NO
 
 
@@ -122,7 +126,9 @@ def _verdict_lines(
         yield f"{model} will run on {library}{', for inputs like those traced' if traced else ''}."
     for gap in verdict.missing or verdict.unproven:
         yield f"  {gap.kind} {gap.name}: {gap.detail}"
-    if verdict.missing:
+    if verdict.fixes:
+        yield from (f"Fix: {fix}" for fix in verdict.fixes)
+    elif verdict.missing:
         yield "Add the model to the library's registry, and ship a new library."
     elif verdict.unproven and script:
         yield "To settle it, run the model on this library with pt_model_test."

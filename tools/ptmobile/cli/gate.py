@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ptmobile import checks, collect
+from ptmobile import checks, collect, traces
 from ptmobile import index as kinds
 from ptmobile.closure import ROOT
 from ptmobile.errors import InputError
@@ -14,10 +14,10 @@ from ptmobile.index import Index, node, split_node
 from ptmobile.manifest import Manifest
 from ptmobile.models import ModelInfo
 from ptmobile.needs import Need
-from ptmobile.oplists import OpList
 from ptmobile.oplists.names import SCALAR_TYPES
-from ptmobile.report.carried import held_nodes, settings_of
+from ptmobile.report.carried import held_nodes, manifest_of, settings_of
 from ptmobile.selection import Selection, makes_quantized, select
+from ptmobile.traces import TraceFile
 
 WILL_RUN, WILL_NOT_RUN, UNPROVEN = "will run", "will not run", "unproven"
 
@@ -37,6 +37,7 @@ class Gap:
 class Verdict:
     missing: Sequence[Gap] = ()
     unproven: Sequence[Gap] = ()
+    fixes: Sequence[str] = ()  # for what is missing, where adding the model to a registry is none
 
     @property
     def name(self) -> str:
@@ -44,9 +45,9 @@ class Verdict:
 
 
 def judge(
-    index: Index, manifest: Manifest, model: ModelInfo, name: str, traces: Sequence[OpList] = ()
+    index: Index, manifest: Manifest, model: ModelInfo, name: str, own: Sequence[TraceFile] = ()
 ) -> Verdict:
-    """`traces` are the model's own. With them, the verdict is for inputs like those traced."""
+    """`own` are the model's traces. With them, the verdict is for inputs like those traced."""
     # A file in the wrong format is bad input. An operator that cannot run is a verdict.
     bare = collect.model_need(index, dataclasses.replace(model, operators={}), name)
     checks.check_format(bare, settings_of(manifest))
@@ -57,9 +58,11 @@ def judge(
     missing = [Gap("operator", key, f"the model {error.cause}") for key, error in refused.items()]
     missing += (gap for gap in _missing(index, manifest, need) if gap.name not in refused)
     if missing:
-        return Verdict(sorted(missing))
-    if traces:
-        need = collect.traced_need(index, need, traces, all_dtypes=False)
+        return Verdict(sorted(missing), fixes=sorted({error.fix for error in refused.values()}))
+    for trace in own:
+        _check_trace(need, trace)
+    if own:
+        need = traces.traced_need(index, need, [trace.content for trace in own], all_dtypes=False)
     selection = select(index, [need], settings_of(manifest))
     gaps = list(_operator_gaps(manifest, selection, need, model))
     gaps += _dtype_gaps(manifest, selection, need)
@@ -67,6 +70,16 @@ def judge(
         sorted(gap for gap, certain in gaps if certain),
         sorted(gap for gap, certain in gaps if not certain),
     )
+
+
+def _check_trace(need: Need, trace: TraceFile) -> None:
+    """Any other file would have the model do less than it does, and so pass."""
+    fix = f"trace {need.source} with pt_model_trace"
+    if manifest_of(trace.content, trace.name):
+        raise InputError(trace.name, "is a selection, not a trace", fix)
+    if not (need.script or traces.may_be_of(need, trace.content)):
+        cause = f"is not a trace of {need.source}: each has root operators that the other lacks"
+        raise InputError(trace.name, cause, fix)
 
 
 def _too_new(index: Index, model: ModelInfo, name: str) -> Iterator[tuple[str, InputError]]:

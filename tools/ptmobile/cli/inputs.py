@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 import struct
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from ptmobile import checks, collect, oplists
+from ptmobile import checks, collect, oplists, traces
 from ptmobile.elf import read_objects
 from ptmobile.errors import InputError
-from ptmobile.extra_edges import add_edges
+from ptmobile.extra_edges import add_edges, read_graph
 from ptmobile.index import Index
 from ptmobile.manifest import Manifest
 from ptmobile.models import ModelInfo, read_model
@@ -32,6 +33,8 @@ _TEXT = re.compile(
     rb"(?!\s*<|version https://git-lfs)[^\0-\x08\x0e-\x19]+\Z"
     rb"|\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0?([\t-~]\0){4}"
 )
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")
+_MODEL_SUFFIXES = (".ff", ".pt", ".pth", ".ptl")
 _COMPILED = (ELF, b"!<arch>\n", b"BC\xc0\xde")
 
 
@@ -49,6 +52,11 @@ class Input:
         return str(self.path)
 
 
+class Gathered(NamedTuple):
+    needs: list[Need]
+    notes: list[str]  # on what was accepted, but looks like a mistake
+
+
 def read_input(path: Path) -> Input:
     head = _head(path)
     if head.startswith(_COMPILED):
@@ -58,11 +66,30 @@ def read_input(path: Path) -> Input:
         raise InputError(str(path), "is a thin archive", "name the object files that it lists")
     if head.startswith(b"PK") and holds_libraries(path):
         return Input(path, manifest=read_library(path).manifest)
-    if _TEXT.match(head):
-        listed = oplists.read_op_list(path)
+    if _TEXT.match(head) and (listed := _read_text(path, head)):
         return Input(path, listed=listed, manifest=manifest_of(listed, str(path)))
     # The model reader says what any other file is, and why one cannot be read.
     return Input(path, model=read_model(path))
+
+
+def _read_text(path: Path, head: bytes) -> OpList | None:
+    """Where it is no list, its name says what it was meant to be. None is for a model."""
+    try:
+        return oplists.read_op_list(path)
+    except InputError:
+        if path.suffix in _SOURCE_SUFFIXES:
+            fix = "compile it, and name the object file or its archive"
+            raise InputError(str(path), "is C or C++ source, which is not scanned", fix) from None
+        if path.suffix in _MODEL_SUFFIXES and b"::" not in head:
+            return None
+        raise
+
+
+def refuse_to_overwrite(out: Path | None, inputs: Iterable[Input]) -> None:
+    """Only an operator list can be made again from what is written."""
+    for item in inputs if out and out.is_file() else ():
+        if out and not item.listed and item.path.samefile(out):
+            raise InputError(str(out), "is both an input and the output", "give -o another file")
 
 
 def _head(path: Path) -> bytes:
@@ -125,28 +152,30 @@ def settings_from(options: Namespace) -> Settings:
     return Settings(options.dispatch, not options.no_xnnpack, not options.no_qnnpack)
 
 
-def traced_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> list[Need]:
+def traced_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> Gathered:
     """The needs of the inputs, with models narrowed by the options of `add_trace_options`."""
     models = [need for item in inputs if item.model for need in needs_of(index, item)]
-    traces = [(str(path), oplists.read_op_list(path), None) for path in options.trace]
-    needs = collect.registry_needs(index, models, traces, options.all_dtypes)
+    files = [traces.TraceFile(str(path), traces.read_trace(path)) for path in options.trace]
+    needs = traces.registry_needs(index, models, files, options.all_dtypes)
     # A model leads its trace, so that reasons name the model.
     names = {model.source for model in models}
     needs.sort(key=lambda need: need.source not in names)
-    return needs + [need for item in inputs if not item.model for need in needs_of(index, item)]
+    needs += (need for item in inputs if not item.model for need in needs_of(index, item))
+    return Gathered(needs, list(traces.notes(models, files)))
 
 
-def selection_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> list[Need]:
+def selection_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> Gathered:
     """All that the inputs and the options of `add_selection_options` ask for, checked."""
     if not (inputs or options.op or options.trace):
         raise InputError("pt", "there is nothing to select for", f"name {INPUT_HELP}, or use --op")
     settings = settings_from(options)
-    needs = traced_needs(index, inputs, options)
+    needs, notes = traced_needs(index, inputs, options)
     if options.op:
         needs.append(collect.names_need(index, options.op, "--op"))
     if options.training:
         needs = list(map(for_training, needs))
-    graphs = {str(path): oplists.read_dependency_graph(path) for path in options.graph}
+    graphs = {str(path): read_graph(index, path, str(path)) for path in options.graph}
     needs = add_edges(index, needs, graphs, settings)
     checks.check_needs(index, needs, settings, final=False)
-    return needs
+    notes += (note for need in needs for note in checks.misspellings(index, need))
+    return Gathered(needs, notes)

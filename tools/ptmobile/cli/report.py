@@ -11,7 +11,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.cli.inputs import add_trace_options, read_input, traced_needs
+from ptmobile.cli.inputs import (
+    Input,
+    add_trace_options,
+    read_input,
+    refuse_to_overwrite,
+    traced_needs,
+)
 from ptmobile.cli.output import add_output, as_json, as_text, write
 from ptmobile.errors import InputError
 from ptmobile.index import load_index
@@ -42,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     index, library = load_index(), read_library(options.library)
     items = list(map(read_input, options.inputs))
+    refuse_to_overwrite(options.out, [Input(options.library), *items])
     listed = None
     for item in items:
         if item.listed and item.manifest:
@@ -49,7 +56,7 @@ def run(options: Namespace) -> None:
                 fix = "give the `selection` output of the same build, or leave it out"
                 raise InputError(item.name, f"is not the selection of {library.file}", fix)
             listed = item.listed
-    needs = traced_needs(index, [i for i in items if not (i.listed and i.manifest)], options)
+    needs, _ = traced_needs(index, [i for i in items if not (i.listed and i.manifest)], options)
     if needs and not listed:
         listed = selection_list(select(index, needs, settings_of(library.manifest)))
     pieces = read_link_map(options.link_map) if options.link_map else None

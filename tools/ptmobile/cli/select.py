@@ -28,8 +28,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     index = load_index()
-    needs = inputs.selection_needs(index, list(map(inputs.read_input, options.inputs)), options)
+    items = list(map(inputs.read_input, options.inputs))
+    inputs.refuse_to_overwrite(options.out, items)
+    needs, notes = inputs.selection_needs(index, items, options)
     selection = select(index, needs, inputs.settings_from(options))
     text = dump_op_list(selection_list(selection))
     write(as_json(yaml.safe_load(text)) if options.json else text, options.out)
-    sys.stderr.write(as_text(checks.notes(selection)))
+    sys.stderr.write(as_text([*notes, *checks.notes(selection)]))

@@ -64,7 +64,7 @@ def _chains(index: Index, options: Namespace) -> Iterator[tuple[str, Chain]]:
     items = list(map(inputs.read_input, options.inputs))
     alone = len(items) == 1 and not (options.op or options.trace or options.graph)
     if not (alone and (manifest := items[0].manifest)):
-        needs = inputs.selection_needs(index, items, options)
+        needs = inputs.selection_needs(index, items, options).needs
         selection = select(index, needs, inputs.settings_from(options))
         for name in matching(selection.operators):
             yield name, selection.chain(name) or ()

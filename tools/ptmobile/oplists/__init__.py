@@ -3,7 +3,7 @@
 from ptmobile.oplists.graph import BASE, ROOT, dump_dependency_graph, read_dependency_graph
 from ptmobile.oplists.names import is_operator_name, nearest_names
 from ptmobile.oplists.op_list import OperatorEntry, OpList, merge
-from ptmobile.oplists.reader import read_op_list
+from ptmobile.oplists.reader import read_op_list, read_with_keys
 from ptmobile.oplists.writer import dump_op_list
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "nearest_names",
     "read_dependency_graph",
     "read_op_list",
+    "read_with_keys",
 ]

@@ -40,15 +40,21 @@ _IDENTIFIER = re.compile(r"[\w.:]{1,256}", re.ASCII)
 
 def read_op_list(path: Path, name: str | None = None) -> OpList:
     """Reads the list at `path`, which messages call `name`. Raises InputError."""
+    return read_with_keys(path, name)[0]
+
+
+def read_with_keys(path: Path, name: str | None = None) -> tuple[OpList, set[str]]:
+    """The list, and which keys of the dict form it has."""
     file = name or str(path)
     text = read_text(path, file)
     if not _DICT_FORM.match(text):
-        return _from_names(pasted_names(text, file))
-    return merge(
-        _read_section(key.value, value)
+        return _from_names(pasted_names(text, file)), set()
+    sections = [
+        (key.value, _read_section(key.value, value))
         for root in parse_documents(text, file)
         for key, value in root.pairs("the operator list", _LIST_KEYS)
-    )
+    ]
+    return merge(section for _, section in sections), {key for key, _ in sections}
 
 
 def _from_names(names: Iterable[tuple[str, int]]) -> OpList:

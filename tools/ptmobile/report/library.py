@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from ptmobile.errors import InputError
 from ptmobile.manifest import Manifest
+from ptmobile.models.archive import Archive
+from ptmobile.models.refusals import ModelError
 from ptmobile.report.carried import manifest_in
 
 ELF = b"\x7fELF"
@@ -66,9 +68,9 @@ def _sections(data: bytes) -> Iterator[Section]:
 def holds_libraries(path: Path) -> bool:
     """Whether it is a zip of an app or an Android library, and not a model."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-    except (OSError, *_ZIP_ERRORS):
+        with path.open("rb") as stream:
+            names = Archive(stream).paths
+    except (OSError, ModelError, *_ZIP_ERRORS):
         return False
     is_model = any(name.endswith("/data.pkl") for name in names)
     return not is_model and any(name.endswith((".so", "AndroidManifest.xml")) for name in names)
@@ -85,7 +87,8 @@ def find_library(path: Path) -> Library | None:
         raise InputError(str(path), f"cannot be read: {error.strerror or error}", _FIX) from None
     except _ZIP_ERRORS:
         raise InputError(str(path), "is a damaged or encrypted zip archive", _FIX) from None
-    for other in found[1:]:
+    for other in found:
+        other.sections()  # The selection lies early in the file, so it outlives a cut.
         if other.manifest != found[0].manifest:
             cause = f"holds different runtimes in {found[0].name} and {other.name}"
             raise InputError(str(path), cause, "unzip it, and name one library")

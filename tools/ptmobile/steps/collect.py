@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile import collect
+from ptmobile import collect, traces
 from ptmobile.index import load_index
 from ptmobile.needs import dump_needs, load_needs
 from ptmobile.oplists import read_op_list
@@ -25,11 +26,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     index = load_index()
     models = [need for path in options.models for need in load_needs(path)]
-    traces = [
-        (name, read_op_list(Path(file), name), model[0] if model else None)
+    files = [
+        traces.TraceFile(name, traces.read_trace(Path(file), name), *model)
         for file, name, *model in options.trace
     ]
-    needs = collect.registry_needs(index, models, traces, options.all_dtypes)
+    needs = traces.registry_needs(index, models, files, options.all_dtypes)
     for file, name in options.op_list:
         needs.append(collect.list_need(index, read_op_list(Path(file), name), name))
     if options.op:
@@ -37,4 +38,6 @@ def run(options: Namespace) -> None:
     if options.custom_name:
         source = f"the custom_names of {options.name}"
         needs.append(collect.custom_names_need(index, options.custom_name, source))
+    for line in traces.notes(models, files):
+        print(line, file=sys.stderr)
     options.out.write_text(dump_needs(needs), encoding="utf-8")

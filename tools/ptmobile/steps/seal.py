@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def run(options: Namespace) -> None:
     )
     by_hand = [index.operators[name].symbol for name in plan.exported]
     exported = api.exported(options.export, by_hand, runtime + deps, own, plan.settings.sections)
+    for entry in api.unmatched(options.export, exported, own):
+        print(f"warning: exports: {entry!r} matches no visible symbol", file=sys.stderr)
     source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.manifest)
     options.source.write_text(source, encoding="utf-8")
     options.version_script.write_text(api.version_script(exported), encoding="utf-8")

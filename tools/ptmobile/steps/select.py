@@ -7,11 +7,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ptmobile import checks
-from ptmobile.extra_edges import add_edges
+from ptmobile.extra_edges import add_edges, read_graph
 from ptmobile.index import load_index
 from ptmobile.manifest import selection_list
 from ptmobile.needs import load_needs
-from ptmobile.oplists import dump_op_list, read_dependency_graph
+from ptmobile.oplists import dump_op_list
 from ptmobile.plan import make_plan
 from ptmobile.selection import Settings, select
 
@@ -32,7 +32,7 @@ def run(options: Namespace) -> None:
     index = load_index()
     settings = Settings(options.dispatch, options.xnnpack, options.qnnpack, options.jit)
     needs = [need for path in options.needs for need in load_needs(path)]
-    graphs = {name: read_dependency_graph(Path(file), name) for file, name in options.graph}
+    graphs = {name: read_graph(index, Path(file), name) for file, name in options.graph}
     needs = add_edges(index, needs, graphs, settings)
     checks.check_needs(index, needs, settings, options.final)
     selection = select(index, needs, settings)
