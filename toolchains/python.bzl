@@ -22,7 +22,7 @@ def _import_path(main, root, imports):
     folder = paths.dirname(main) or "."
 
     # The modules of a package must not be importable by their bare names, such as `select`.
-    in_package = (folder + "/").startswith(tools + "/ptmobile/")
+    in_package = (folder + "/").startswith(tools + "/")
     return depset(([] if in_package else [folder]) + [tools] + imports).to_list()
 
 def run_python(

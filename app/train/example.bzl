@@ -1,15 +1,15 @@
 """Saves a model to train, and tests its training against eager PyTorch."""
 
-load("//rules/private:emulated.bzl", "emulated")
-load("//rules/private:torch_script.bzl", "torch_script")
 load("//toolchains:python.bzl", "python_test")
+load("//tools/dev:emulated.bzl", "emulated")
+load("//tools/dev:torch_genrule.bzl", "torch_genrule")
 
 visibility("//tests/...")
 
 def trainable_model(name):
     """Makes `<name>.ptl`, `<name>.pt` and `<name>_batches.zip` from `<name>.py`."""
     outs = {"batches": name + "_batches.zip", "lite": name + ".ptl", "script": name + ".pt"}
-    torch_script(
+    torch_genrule(
         name = name,
         srcs = [name + ".py", "//tools/ptconvert"],
         outs = outs.values(),

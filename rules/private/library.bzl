@@ -1,9 +1,9 @@
 """pt_selective_library: the runtime that holds exactly what is needed."""
 
-load(":generated.bzl", "plan_handle")
-load(":helpers.bzl", "helper_attrs")
-load(":link.bzl", "pt_runtime")
-load(":plan.bzl", "plan")
+load("//rules/private/runtime:compile.bzl", "plan_handle")
+load("//rules/private/runtime:link.bzl", "pt_runtime")
+load("//rules/private/runtime:plan.bzl", "plan")
+load("//rules/private/support:helpers.bzl", "helper_attrs")
 load(":registry.bzl", "pt_op_registry")
 
 visibility("//rules/...")
@@ -70,7 +70,7 @@ def pt_selective_library(
     plan_handle(
         name = name + "_plan_handle",
         plan = name + "_plan.json",
-        **helper_attrs(kwargs, testonly = testonly, visibility = [Label("//rules/private:__pkg__")])
+        **helper_attrs(kwargs, testonly = testonly, visibility = [Label("//rules/private/runtime:__pkg__")])
     )
     pt_runtime(
         name = name,
@@ -78,6 +78,6 @@ def pt_selective_library(
         linkopts = linkopts,
         plan = name + "_plan",
         plan_handle = str(native.package_relative_label(name + "_plan_handle")),
-        selected = Label("//rules/private:selected_testonly" if testonly else "//rules/private:selected"),
+        selected = Label("//rules/private/runtime:selected_testonly" if testonly else "//rules/private/runtime:selected"),
         **kwargs
     )

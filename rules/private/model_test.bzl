@@ -1,10 +1,10 @@
 """pt_model_test: runs a model on the very runtime that ships."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary")
-load(":cases.bzl", "case_arguments")
-load(":helpers.bzl", "helper_attrs")
-load(":launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
-load(":providers.bzl", "PtArchiveInfo")
+load("//rules/private/support:cases.bzl", "case_arguments")
+load("//rules/private/support:helpers.bzl", "helper_attrs")
+load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
+load("//rules/private/support:providers.bzl", "PtArchiveInfo")
 
 visibility("//rules/...")
 

@@ -1,11 +1,11 @@
 """pt_op_registry: what is needed, and the code that registers it."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//rules/private/support:needs.bzl", "gather", "select_needs")
+load("//rules/private/support:providers.bzl", "PtRegistryInfo", "PtTraceInfo")
+load("//rules/private/support:read.bzl", "read_aspect", "read_models")
+load("//rules/private/support:tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
-load(":needs.bzl", "gather", "select_needs")
-load(":providers.bzl", "PtRegistryInfo", "PtTraceInfo")
-load(":read.bzl", "read_aspect", "read_models")
-load(":tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
 
 visibility("//rules/...")
 
@@ -19,6 +19,7 @@ def _collect(ctx):
     args.add_all(ctx.attr.ops, format_each = "--op=%s")
     args.add_all(ctx.attr.custom_names, format_each = "--custom-name=%s")
     args.add_all(["--all-dtypes"] if ctx.attr.all_dtypes else [])
+    args.add_all(["--only-traced-paths"] if ctx.attr.only_traced_paths else [])
     for file in ctx.files.op_lists:
         args.add_all("--op-list", [file, display_name(file)])
     for file in stored:
@@ -51,8 +52,8 @@ pt_op_registry = rule(
     implementation = _pt_op_registry_impl,
     attrs = SETTING_ATTRS | TOOL_ATTRS | {
         "all_dtypes": attr.bool(
-            doc = """Whether this registry's `traces` narrow operators only, and leave each kernel
-that their models reach all its dtypes.""",
+            doc = """Whether the kernels that this registry's traced models reach keep all their
+dtypes. With `only_traced_paths`, its traces then narrow operators alone.""",
         ),
         "custom_names": attr.string_list(
             doc = """Operators and classes that a library defines under names that it builds at run
@@ -75,6 +76,10 @@ that they call and to link.""",
             allow_files = True,
             aspects = [read_aspect],
         ),
+        "only_traced_paths": attr.bool(
+            doc = """Whether this registry's `traces` also leave out the inner operators and kernels
+that did not run. That gives the smallest runtime, in which an input of another shape can throw.""",
+        ),
         "op_lists": attr.label_list(
             doc = """Operator lists: either of PyTorch's YAML forms, JSON, or the output of
 `torch.jit.export_opnames`.""",
@@ -86,15 +91,15 @@ trace narrows them.""",
         ),
         "traces": attr.label_list(
             doc = """`pt_model_trace` targets, whose models need not be named again, or stored trace
-files. Each narrows its model to the operators and dtypes that ran.""",
+files. Each narrows its model's kernels to the dtypes that the model can meet.""",
             allow_files = True,
         ),
         "training": attr.bool(
             doc = """Whether its models, and those of the registries in its `deps`, are trained on
 the device. The runtime then has autograd, and the derivatives of their operators.""",
         ),
-        "_catalog": attr.label(allow_single_file = True, default = "//rules/private:catalog.json"),
-        "_derivatives": attr.label(allow_single_file = True, default = "//rules/private:derivatives.json"),
+        "_catalog": attr.label(allow_single_file = True, default = "//rules/private/runtime:catalog.json"),
+        "_derivatives": attr.label(allow_single_file = True, default = "//rules/private/runtime:derivatives.json"),
     },
     doc = """Collects what models, lists, traces and C++ need, and closes it over the operator index.
 

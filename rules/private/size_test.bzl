@@ -1,8 +1,8 @@
 """pt_size_test: a size budget."""
 
 load("//rules/private/android:ndk.bzl", "with_probe")
-load(":launcher.bzl", "launch")
-load(":providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
+load("//rules/private/support:launcher.bzl", "launch")
+load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
 
 visibility("//rules/...")
 

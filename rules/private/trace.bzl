@@ -1,14 +1,14 @@
 """pt_model_trace: runs a model inside the build, and writes what ran."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//rules/private/support:cases.bzl", "case_arguments")
+load("//rules/private/support:helpers.bzl", "helper_attrs")
+load("//rules/private/support:on_host.bzl", "on_host")
+load("//rules/private/support:providers.bzl", "PtTraceInfo")
+load("//rules/private/support:read.bzl", "read_aspect", "read_models")
+load("//rules/private/support:tool.bzl", "TOOL_ATTRS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
-load(":cases.bzl", "case_arguments")
-load(":helpers.bzl", "helper_attrs")
 load(":library.bzl", "pt_selective_library")
-load(":on_host.bzl", "on_host")
-load(":providers.bzl", "PtTraceInfo")
-load(":read.bzl", "read_aspect", "read_models")
-load(":tool.bzl", "TOOL_ATTRS")
 
 visibility("//rules/...")
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "runtime/android/tensors.h"
-#include "runtime/types/declared.h"
+#include "runtime/internal/declared_types.h"
 
 namespace ptmobile::android {
 namespace {

@@ -8,7 +8,7 @@
 #include <cctype>
 #include <string_view>
 
-#include "runtime/extensions.h"
+#include "runtime/internal/extensions.h"
 #include "runtime/jit/operators.h"
 
 namespace ptmobile::internal {

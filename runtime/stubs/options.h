@@ -3,6 +3,7 @@
 #define PTMOBILE_STUBS_OPTIONS_H_
 
 #define AT_PER_OPERATOR_HEADERS
+#define C10_MOBILE_HALF  // Matrix products in float16, as on the desktop.
 #define FMT_HEADER_ONLY 1
 #define FXDIV_USE_INLINE_ASSEMBLY 0
 #define USE_EXTERNAL_MZCRC
@@ -10,7 +11,7 @@
 
 #include <ATen/Dispatch.h>
 
-#include "runtime/hooks.h"
+#include "runtime/internal/hooks.h"
 
 // Every dtype switch reports to the tracer, so a tracer reuses the objects of an untraced runtime.
 #undef RECORD_KERNEL_FUNCTION_DTYPE

@@ -11,7 +11,7 @@
 
 #include "runtime/testing/files.h"
 #include "runtime/testing/npy.h"
-#include "runtime/types/declared.h"
+#include "runtime/internal/declared_types.h"
 
 namespace ptmobile::testing {
 namespace {

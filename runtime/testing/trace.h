@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/hooks.h"
+#include "runtime/internal/hooks.h"
 
 namespace ptmobile::testing {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/hooks.h"
+#include "runtime/internal/hooks.h"
 #include "runtime/model.h"
 #include "runtime/testing/cases.h"
 #include "runtime/testing/command_line.h"

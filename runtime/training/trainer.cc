@@ -6,7 +6,7 @@
 
 #include <stdexcept>
 
-#include "runtime/extensions.h"
+#include "runtime/internal/extensions.h"
 
 namespace ptmobile::internal {
 namespace {

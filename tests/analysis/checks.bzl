@@ -2,8 +2,8 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
-load("//rules/private:cc.bzl", "archive_of")
-load("//rules/private:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
+load("//rules/private/runtime:cc.bzl", "archive_of")
+load("//rules/private/support:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
 load("//third_party:flags.bzl", "TORCH_SETS")
 load(":actions.bzl", "CHECK_ATTRS", "actions", "assert_holds", "check_test", "names", "only")
 

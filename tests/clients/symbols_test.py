@@ -5,8 +5,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from ptmobile.elf import read_objects
-from ptmobile.mangling import qualified_name
+from ptmobile.binary.elf import read_objects
+from ptmobile.binary.mangling import qualified_name
 
 FILES = {name: Path(file) for name, file in (word.split("=") for word in sys.argv[1:])}
 

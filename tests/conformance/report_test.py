@@ -7,10 +7,10 @@ import sys
 import unittest
 from pathlib import Path
 
-from ptmobile.collect import model_need
+from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError
-from ptmobile.index import load_index
 from ptmobile.models import read_model
+from ptmobile.needs.collect import model_need
 
 DELEGATE = "was lowered to the 'backend_with_compiler_demo' delegate"
 REFUSED = {

@@ -53,10 +53,10 @@ def test_new_weights_rerun_only_the_reading_of_that_model(package, tmp_path):
 
 
 def test_a_library_has_a_report_and_its_symbols():
-    result = build("//tests/runtimes:prepacked", "--output_groups=report,selection,symbols")
+    result = build("//tests/selective:prepacked", "--output_groups=report,selection,symbols")
 
     assert result.returncode == 0, result.stderr
-    outputs = PROJECT / "bazel-bin/tests/runtimes"
+    outputs = PROJECT / "bazel-bin/tests/selective"
     assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.html").read_text()
     assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.yaml").read_text()
     assert b"xnn_run_operator" in (outputs / "prepacked_symbols/libprepacked.so").read_bytes()

@@ -33,5 +33,6 @@ def test_pt_installs(source, tmp_path):
     assert "aten::relu" in run(pt, "why", "aten::clamp_min", MODEL, cwd=tmp_path)
     (package,) = tmp_path.glob("venv/lib/*/site-packages/ptmobile")
     data = ["report/page.html", "report/page.css", "report/page.js"]
-    data += [f"index_data/{file.name}" for file in (PROJECT / "third_party/index").glob("*.json")]
+    index = (PROJECT / "third_party/pytorch/index").glob("*.json")
+    data += [f"data/{file.relative_to(PROJECT)}" for file in index]
     assert all((package / file).is_file() for file in data)

@@ -10,7 +10,7 @@
 #include <algorithm>
 
 #include "runtime/model.h"
-#include "tests/runtime/checks.h"
+#include "tests/model_api/checks.h"
 
 namespace ptmobile::testing {
 namespace {

@@ -12,10 +12,10 @@ from pathlib import Path
 import torch
 import torchvision  # noqa: F401 (it registers the detector's operators)
 
-from ptmobile import collect
-from ptmobile.index import JIT, load_index
+from ptmobile.catalog.index import JIT, load_index
 from ptmobile.models import read_model
-from ptmobile.selection import Settings, select
+from ptmobile.needs import collect
+from ptmobile.selection.select import Settings, select
 
 INDEX = load_index()
 KNOWN = INDEX.extended([JIT]).operators

@@ -1,6 +1,6 @@
 """Declares the files that generate.py writes for each test model."""
 
-load("//rules/private:torch_script.bzl", "torch_script")
+load("//tools/dev:torch_genrule.bzl", "torch_genrule")
 
 visibility("private")
 
@@ -62,7 +62,7 @@ def test_models(name, models, seed = 0, prefix = ""):
       prefix: a folder, ending in a slash, that starts the name of every file and target.
     """
     files = [model + "/" + file for model in models for file in _files(model)]
-    torch_script(
+    torch_genrule(
         name = name,
         main = "generate.py",
         srcs = [":zoo", "//tools/ptconvert"],

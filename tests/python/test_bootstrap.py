@@ -24,7 +24,8 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 # Stops halfway through an install, until it reads a line.
 INSTALLER = """
 import sys
-from bootstrap import cache, host
+from bootstrap import cache
+from bootstrap import host
 
 def fill(folder):
     (folder / "first").write_text(sys.argv[1])
@@ -279,12 +280,8 @@ def test_pins_name_no_mirror(name):
 
 
 def test_each_patch_is_applied_and_starts_with_its_reason():
-    folder = pins.TABLES / "patches"
-    listed = {
-        folder / name / patch
-        for name, source in pins.read("sources").items()
-        for patch in source.get("patches", [])
-    }
-    listed.add(folder / "pytorch_java/plain_jni.patch")  # By a repository of its own.
-    assert listed == set(folder.glob("*/*.patch"))
+    folder = pins.TABLES / "pytorch/patches"
+    listed = {folder / patch for patch in pins.read("pytorch/sources")["pytorch"]["patches"]}
+    listed.add(folder / "java/plain_jni.patch")  # By a repository of its own.
+    assert listed == set(folder.rglob("*.patch"))
     assert not [patch for patch in listed if patch.read_text().startswith(("---", "diff", "\n"))]

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from bootstrap import parse_starlark, suite, tally
-from bootstrap.tally import Tally
+from dev.testing import parse_starlark, suite, tally
+from dev.testing.tally import Tally
 
 JUNIT = """<testsuites><testsuite>
 <testcase/><testcase><system-out/></testcase>

@@ -1,4 +1,4 @@
-from ptdocs import reference
+from dev import reference
 
 
 def test_the_reference_is_up_to_date():

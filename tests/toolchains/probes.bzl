@@ -1,6 +1,6 @@
 """Rules that use the toolchains as the real rules do."""
 
-load("//rules/private:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
+load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 
 visibility("private")

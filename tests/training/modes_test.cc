@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "runtime/model.h"
-#include "tests/runtime/checks.h"
+#include "tests/model_api/checks.h"
 
 namespace ptmobile::testing {
 namespace {

@@ -1,8 +1,8 @@
 """pt_android_archive: an .aar with PyTorch's Java API over a runtime for each ABI."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
-load("//rules/private:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
-load("//rules/private:tool.bzl", "display_name", "step_args")
+load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
+load("//rules/private/support:tool.bzl", "display_name", "step_args")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
 load(":ndk.bzl", "ndk_attrs")

@@ -1,9 +1,9 @@
 """What the archive and the host's library share: a runtime under the JNI binding."""
 
-load("//rules/private:helpers.bzl", "helper_attrs")
 load("//rules/private:library.bzl", "pt_selective_library")
-load("//rules/private:on_host.bzl", "on_host")
-load("//rules/private:providers.bzl", "PtRegistryInfo")
+load("//rules/private/support:helpers.bzl", "helper_attrs")
+load("//rules/private/support:on_host.bzl", "on_host")
+load("//rules/private/support:providers.bzl", "PtRegistryInfo")
 
 visibility("private")
 

@@ -1,6 +1,6 @@
 """Compiles Java with the pinned JDK, so that a build needs no other and none of rules_java."""
 
-load("//rules/private:tool.bzl", "step_args")
+load("//rules/private/support:tool.bzl", "step_args")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 
 visibility(["//benchmark/...", "//runtime/...", "//tests/..."])

@@ -1,6 +1,6 @@
 """pt_java_library: the archive's Java API and runtime, for a JVM on Linux."""
 
-load("//rules/private:providers.bzl", "PtLibraryInfo")
+load("//rules/private/support:providers.bzl", "PtLibraryInfo")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
 
 visibility("//rules/...")

@@ -8,25 +8,17 @@ load(":source.bzl", "pinned_source")
 
 visibility("private")
 
-_SOURCES = [
-    "cpuinfo",
-    "flatbuffers",
-    "fmt",
-    "fp16",
-    "fxdiv",
-    "nlohmann",
-    "psimd",
-    "pthreadpool",
-    "pytorch",
-    "torchvision",
-    "xnnpack",
-]
+_SOURCES = {
+    Label("//third_party:sources.json"): ["cpuinfo", "flatbuffers", "fmt", "fp16", "fxdiv", "nlohmann", "psimd", "pthreadpool"],
+    Label("//third_party/pytorch:sources.json"): ["pytorch", "torchvision", "xnnpack"],
+}
 
 # buildifier: disable=unnamed-macro
 def declare_repositories():
     """Declares every `pt_*` repository."""
-    for source in _SOURCES:
-        pinned_source(name = "pt_" + source, pin = source)
+    for table, sources in _SOURCES.items():
+        for source in sources:
+            pinned_source(name = "pt_" + source, pin = source, table = table)
     pytorch_java(name = "pt_pytorch_java")
     conda_clang(name = "pt_clang", pin = "clang")
     conda_jdk(name = "pt_jdk", pin = "jdk")

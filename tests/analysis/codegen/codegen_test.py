@@ -10,13 +10,13 @@ from pathlib import Path
 
 import yaml
 
-from ptmobile.catalog import Catalog
-from ptmobile.collect import names_need
+from ptmobile.catalog.index import KERNEL, load_index, node
+from ptmobile.catalog.operators import Catalog
 from ptmobile.generate.sources import registration_sources
-from ptmobile.index import KERNEL, load_index, node
-from ptmobile.needs import Need
-from ptmobile.plan import make_plan
-from ptmobile.selection import Settings, select
+from ptmobile.needs.collect import names_need
+from ptmobile.needs.need import Need
+from ptmobile.selection.plan import make_plan
+from ptmobile.selection.select import Settings, select
 
 CATALOG, VERSION = map(Path, sys.argv[1:3])
 INDEX = load_index()

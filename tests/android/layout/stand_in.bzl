@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
-load("//rules/private:providers.bzl", "PtLibraryInfo")
+load("//rules/private/support:providers.bzl", "PtLibraryInfo")
 
 visibility("private")
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from ptbench import baseline, build_time, main, module, process, size, timing
-from ptbench.subjects import BUILD_STEPS
-from ptbench.timing import Contender
+from dev.benchmark import baseline, build_time, main, module, process, size, timing
+from dev.benchmark.subjects import BUILD_STEPS
+from dev.benchmark.timing import Contender
 from ptmobile.errors import InputError
 
 

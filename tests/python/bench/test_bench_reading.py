@@ -1,7 +1,7 @@
 """The `reading` section measures the real step on an enlarged model."""
 
-from ptbench import reading, tables, units
-from ptbench.results import Results
+from dev.benchmark import reading, tables, units
+from dev.benchmark.results import Results
 from ptmobile.models import read_model
 
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from bootstrap import pins
-from ptbench import chart, report, tables, units
-from ptbench.results import Results
+from dev.benchmark import chart, report, tables, units
+from dev.benchmark.results import Results
 from ptmobile.errors import InputError
 
 SVG = "{http://www.w3.org/2000/svg}"

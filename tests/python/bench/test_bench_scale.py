@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bootstrap import pins
-from ptbench import scale
+from dev.benchmark import scale
 from ptmobile.errors import InputError
 from ptmobile.models import read_model
 

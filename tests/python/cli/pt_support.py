@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ptmobile.collect import model_need
-from ptmobile.index import load_index
-from ptmobile.manifest import Manifest
+from ptmobile.catalog.index import load_index
 from ptmobile.models import read_model
-from ptmobile.selection import Settings, select
+from ptmobile.needs.collect import model_need
+from ptmobile.selection.contents import Contents
+from ptmobile.selection.select import Settings, select
 
 MODELS = Path(__file__).parent.parent / "models/fixtures"
 TOOLS = Path(__file__).parents[3] / "tools"
@@ -29,10 +29,10 @@ CODE = {
 }
 
 
-def manifest_for(*models):
+def contents_for(*models):
     index = load_index()
     needs = [model_need(index, read_model(MODELS / name), name) for name in models]
-    return Manifest.of(select(index, needs, Settings()))
+    return Contents.of(select(index, needs, Settings()))
 
 
 def run(folder, program, *arguments, text=None):
@@ -46,7 +46,7 @@ def assemble(folder, name, text):
     return folder / f"{name}.pic.o"
 
 
-def link(folder, manifest, linker="ld.bfd", code=CODE):
+def link(folder, contents, linker="ld.bfd", code=CODE):
     """Writes libdemo.so, stripped, with unstripped.so and link.map beside it."""
     folder.mkdir(exist_ok=True)
     for archive, members in code.items():
@@ -57,8 +57,8 @@ def link(folder, manifest, linker="ld.bfd", code=CODE):
             ]
             assemble(folder, member, "\n".join([*lines, ".bss\n.zero 900000"]))
             run(folder, "ar", "rc", archive, f"{member}.pic.o")
-    (folder / "manifest.json").write_text(manifest.dump())
-    assemble(folder, "seal", '.section .rodata\n.incbin "manifest.json"\n.byte 0')
+    (folder / "contents.json").write_text(contents.dump())
+    assemble(folder, "seal", '.section .rodata\n.incbin "contents.json"\n.byte 0')
     run(folder, "ar", "rc", "libdemo_seal.lo", "seal.pic.o")
     inputs = ["--whole-archive", "libdemo_seal.lo", *code]
     run(folder, linker, "-shared", "-Map=link.map", "-o", "unstripped.so", *inputs)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from pt_support import MODELS, TOOLS, assemble, link, manifest_for, run
+from pt_support import MODELS, TOOLS, assemble, contents_for, link, run
 
 from ptmobile.oplists import read_dependency_graph, read_op_list
 
@@ -77,7 +77,9 @@ def test_a_trace_narrows_and_all_dtypes_keeps_dtypes(pt):
     trace = {"operators": operators, "kernel_metadata": {"cos_vml_cpu": ["Float"]}}
     Path("trace.yaml").write_text(json.dumps(trace))
     traced = pt("select", "methods.ptl", "--trace", "trace.yaml", "--json")
-    assert set(selected(traced)) < set(selected(pt("select", "methods.ptl", "--json")))
+    tight = pt("select", "methods.ptl", "--trace", "trace.yaml", "--only-traced-paths", "--json")
+    whole = pt("select", "methods.ptl", "--json")
+    assert set(selected(tight)) < set(selected(traced)) == set(selected(whole))
     assert not traced.json["include_all_non_op_selectives"]
     wide = pt("select", "methods.ptl", "--trace", "trace.yaml", "--all-dtypes", "--json")
     assert wide.json["include_all_non_op_selectives"]
@@ -105,7 +107,7 @@ def test_why_gives_the_chain(pt, source):
 
 
 def test_why_and_ops_read_a_library(pt, tmp_path):
-    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library = link(tmp_path / "lib", contents_for("methods.ptl"))
     assert pt("why", "aten::clamp_min", library).out.endswith("aten::relu\n  -> aten::clamp_min\n")
     assert pt("ops", library).out == pt("ops", "methods.ptl").out
     assert pt("select", library).refuses("is a runtime")
@@ -171,7 +173,7 @@ def test_a_list_may_name_instructions_and_whole_class_names(pt):
 
 
 def test_the_output_never_replaces_a_model_or_a_library(pt, tmp_path):
-    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library = link(tmp_path / "lib", contents_for("methods.ptl"))
     for command, file in (("select", Path("methods.ptl")), ("report", library)):
         before = file.read_bytes()
         assert pt(command, file, "-o", file.resolve()).refuses("both an input and the output")

@@ -6,11 +6,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from pt_support import MODELS, link, manifest_for
+from pt_support import MODELS, contents_for, link
 
+from ptmobile.catalog.index import load_index
 from ptmobile.cli import gate
 from ptmobile.cli.inputs import read_input
-from ptmobile.index import load_index
 from ptmobile.models import read_model
 
 RUNNABLE = [
@@ -57,7 +57,7 @@ def test_a_model_runs_on_its_own_selection(pt, model, dispatch):
 
 @pytest.mark.parametrize("model", RUNNABLE)
 def test_a_library_an_archive_and_a_selection_agree(pt, tmp_path, model):
-    library = link(tmp_path / "lib", manifest_for(model))
+    library = link(tmp_path / "lib", contents_for(model))
     with zipfile.ZipFile("lib.aar", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("jni/arm64-v8a/libother.so", b"\x7fELF")
         for abi in ("arm64-v8a", "x86_64"):
@@ -79,27 +79,27 @@ def test_all_that_is_missing_is_listed(pt):
     assert pt("diff", "own.yaml", "methods.pt").refuses("pt_mobile_model")
 
 
-def judge(manifest, *operators, **fields):
+def judge(contents, *operators, **fields):
     model = read_model(MODELS / "methods.ptl")
     model = dataclasses.replace(model, operators=dict.fromkeys(operators), **fields)
-    return gate.judge(load_index(), manifest, model, "new.ptl")
+    return gate.judge(load_index(), contents, model, "new.ptl")
 
 
 def test_static_dispatch_registers_only_roots():
-    dynamic = manifest_for("methods.ptl")
+    dynamic = contents_for("methods.ptl")
     assert judge(dynamic, "aten::clamp_min").name == "will run"
     static = dataclasses.replace(dynamic, dispatch="static")
     assert "static dispatch" in judge(static, "aten::clamp_min").missing[0].detail
 
 
 def test_promoted_operators_are_always_there():
-    manifest = manifest_for("methods.ptl")
-    assert judge(manifest, "aten::dim", "aten::Bool.Tensor", "aten::format").name == "will run"
-    assert judge(manifest, "aten::len.t").name == "will not run"
+    contents = contents_for("methods.ptl")
+    assert judge(contents, "aten::dim", "aten::Bool.Tensor", "aten::format").name == "will run"
+    assert judge(contents, "aten::len.t").name == "will not run"
 
 
 def test_operators_that_no_build_has_are_verdicts():
-    verdict = judge(manifest_for("methods.ptl"), "aten::from_the_future", "aten::stft", "my::op")
+    verdict = judge(contents_for("methods.ptl"), "aten::from_the_future", "aten::stft", "my::op")
     assert [gap.name for gap in verdict.missing] == [
         "aten::from_the_future",
         "aten::stft",
@@ -111,23 +111,23 @@ def test_operators_that_no_build_has_are_verdicts():
 def test_the_gate_refuses_only_what_the_build_refuses(pt):
     twins = ["quantized::linear_dynamic", "quantized::linear_dynamic_fp16"]
     assert pt("select", "--op", twins[0], "--op", twins[1], "-o", "own.yaml").code == 0
-    manifest = read_input(Path("own.yaml")).manifest
-    assert judge(manifest, *twins).name == "will run"
-    assert "QNNPACK always refuses" in judge(manifest, twins[1]).missing[0].detail
+    contents = read_input(Path("own.yaml")).contents
+    assert judge(contents, *twins).name == "will run"
+    assert "QNNPACK always refuses" in judge(contents, twins[1]).missing[0].detail
 
 
 @pytest.mark.parametrize("feature", ["conjugate", "negative"])
 def test_a_stored_view_needs_its_fallback(feature):
-    manifest = manifest_for("math_bits.ptl")
-    assert judge(manifest, features={feature}).name == "will run"
-    without = dataclasses.replace(manifest, roots=[], operators=[])
+    contents = contents_for("math_bits.ptl")
+    assert judge(contents, features={feature}).name == "will run"
+    without = dataclasses.replace(contents, roots=[], operators=[])
     assert [gap.name for gap in judge(without, features={feature}).missing] == [feature]
 
 
 def test_a_traced_library_is_unproven_until_the_model_is_traced(pt, tmp_path):
     write_trace("float.yaml", ["aten::clamp_min"], {"mul_cpu": ["Float"]})
-    pt("select", "methods.ptl", "--trace", "float.yaml", "-o", "own.yaml")
-    library = link(tmp_path / "lib", read_input(Path("own.yaml")).manifest)
+    pt("select", "methods.ptl", "--trace", "float.yaml", "--only-traced-paths", "-o", "own.yaml")
+    library = link(tmp_path / "lib", read_input(Path("own.yaml")).contents)
     for shipped in ("own.yaml", library):
         result = pt("diff", shipped, "methods.ff", "--json")
         assert (result.code, result.json["verdict"]) == (3, "unproven")
@@ -159,7 +159,7 @@ def test_a_comparison_that_looks_like_the_gate_says_that_it_is_not(pt):
 
 
 def test_a_library_that_is_cut_short_gets_no_verdict(pt, tmp_path):
-    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library = link(tmp_path / "lib", contents_for("methods.ptl"))
     library.write_bytes(library.read_bytes()[:-100])
     assert pt("diff", library, "methods.ptl").refuses("truncated")
 
@@ -167,7 +167,8 @@ def test_a_library_that_is_cut_short_gets_no_verdict(pt, tmp_path):
 def test_an_operator_that_only_the_new_trace_ran_is_missing(pt):
     write_trace("old.yaml", [], {})
     write_trace("new.yaml", ["aten::clamp_min"], {})
-    pt("select", "methods.ptl", "--trace", "old.yaml", "--all-dtypes", "-o", "own.yaml")
+    narrowing = ["--trace", "old.yaml", "--all-dtypes", "--only-traced-paths"]
+    pt("select", "methods.ptl", *narrowing, "-o", "own.yaml")
     assert "aten::clamp_min" in names(pt("diff", "own.yaml", "methods.ff", "--json"), "unproven")
     result = pt("diff", "own.yaml", "methods.ff", "--trace", "new.yaml", "--json")
     assert names(result, "missing") == {"aten::clamp_min"}
@@ -181,14 +182,14 @@ def test_an_operator_that_only_the_new_trace_ran_is_missing(pt):
         (b'"dynamic"', b'"dynamix"', "damaged selection"),
     ],
 )
-def test_a_damaged_manifest_is_refused(pt, tmp_path, old, new, message):
-    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+def test_a_damaged_contents_is_refused(pt, tmp_path, old, new, message):
+    library = link(tmp_path / "lib", contents_for("methods.ptl"))
     library.write_bytes(library.read_bytes().replace(old, new))
     assert pt("diff", library, "methods.ptl").refuses(message)
 
 
 def test_a_library_with_no_selection_is_refused(pt, tmp_path):
-    library = link(tmp_path / "lib", manifest_for("methods.ptl"))
+    library = link(tmp_path / "lib", contents_for("methods.ptl"))
     library.write_bytes(library.read_bytes().replace(b"rules_pytorch", b"some_other_so"))
     assert pt("diff", library, "methods.ptl").refuses("carries its selection")
 
@@ -196,7 +197,7 @@ def test_a_library_with_no_selection_is_refused(pt, tmp_path):
 def test_an_archive_of_two_runtimes_is_refused(pt, tmp_path):
     with zipfile.ZipFile("app.apk", "w") as archive:
         for model in ("methods.ptl", "prepacked.ptl"):
-            archive.write(link(tmp_path / f"{model}.d", manifest_for(model)), f"lib/{model}.so")
+            archive.write(link(tmp_path / f"{model}.d", contents_for(model)), f"lib/{model}.so")
     assert pt("diff", "app.apk", "methods.ptl").refuses("different runtimes")
 
 

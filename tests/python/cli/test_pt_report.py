@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from pt_support import CODE, LINKERS, TOOLS, link, manifest_for
+from pt_support import CODE, LINKERS, TOOLS, contents_for, link
 
 from ptmobile.report import size_budget
 from ptmobile.report.link_map import Piece, read_link_map
@@ -21,7 +21,7 @@ HOSTILE = "<img src=x onerror=alert(1)><!--<script>$data \"'&amp;\u2028"
 
 @pytest.fixture
 def library(tmp_path):
-    return link(tmp_path / "lib", manifest_for(*BOTH))
+    return link(tmp_path / "lib", contents_for(*BOTH))
 
 
 def size_at(tree, *path):
@@ -38,7 +38,7 @@ def adds_up(tree):
 
 @pytest.mark.parametrize("linker", LINKERS)
 def test_bytes_go_to_components_files_operators_and_models(pt, tmp_path, linker):
-    library = link(tmp_path / "lib", manifest_for(*BOTH), linker)
+    library = link(tmp_path / "lib", contents_for(*BOTH), linker)
     report = pt("report", library, *BOTH, "--link-map", "lib/link.map", "--json").json
     tree = report["tree"]
     assert tree["bytes"] == library.stat().st_size and adds_up(tree)
@@ -100,7 +100,7 @@ def test_a_library_and_its_selection_are_enough(pt, library, file):
 
 
 def test_files_of_another_build_are_refused(pt, library, tmp_path):
-    link(tmp_path / "other", manifest_for(*BOTH), code={"libglue.a": CODE["libglue.a"]})
+    link(tmp_path / "other", contents_for(*BOTH), code={"libglue.a": CODE["libglue.a"]})
     pt("select", "methods.ptl", "-o", "other.yaml")
     assert pt("report", library, "--link-map", "other/link.map").refuses("does not match")
     assert pt("report", library, "--link-map", "other.yaml").refuses("is not a link map")

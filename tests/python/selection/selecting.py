@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from ptmobile import collect
-from ptmobile.index import load_index
+from ptmobile.catalog.index import load_index
 from ptmobile.models import read_model
-from ptmobile.needs import Need
+from ptmobile.needs import collect
+from ptmobile.needs.need import Need
+from ptmobile.needs.traces import Narrowing, traced_need
 from ptmobile.oplists import OperatorEntry, OpList
-from ptmobile.selection import Settings, select
-from ptmobile.traces import traced_need
+from ptmobile.selection.select import Settings, select
 
 PROJECT = Path(__file__).parents[3]
 FIXTURES = PROJECT / "tests/python/models/fixtures"
@@ -41,8 +41,8 @@ def trace(roots, called=(), **dtypes):
     return OpList(entries, {tag: frozenset(names) for tag, names in dtypes.items()})
 
 
-def traced(need, *traces, all_dtypes=False):
-    return traced_need(INDEX, need, traces, all_dtypes)
+def traced(need, *traces, all_dtypes=False, only_traced_paths=True):
+    return traced_need(INDEX, need, traces, Narrowing(all_dtypes, only_traced_paths))
 
 
 def files(selection):

@@ -5,12 +5,13 @@ import re
 import pytest
 from selecting import FIXTURES, INDEX, model, selected, step, uses
 
-from ptmobile import checks, collect
 from ptmobile.errors import InputError
-from ptmobile.manifest import selection_list
-from ptmobile.needs import Need
+from ptmobile.needs import collect
+from ptmobile.needs.need import Need
 from ptmobile.oplists import OperatorEntry, OpList, read_op_list
-from ptmobile.selection import Settings
+from ptmobile.selection import checks
+from ptmobile.selection.contents import selection_list
+from ptmobile.selection.select import Settings
 
 NEWER = "export the model with PyTorch 2.6 or older, or rewrite it without that operator"
 

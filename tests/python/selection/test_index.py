@@ -1,15 +1,18 @@
 """The committed operator index. tests/analysis/codegen compares it with PyTorch's declarations."""
 
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 from selecting import INDEX, PROJECT, files, model, selected, uses
 
-from ptmobile import index as kinds
+from ptmobile.catalog import index as kinds
+from ptmobile.catalog.index import ARCHITECTURES, node, split_node
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import backend_stubs, stub_name
-from ptmobile.index import ARCHITECTURES, node, split_node
-from ptmobile.plan import make_plan
+from ptmobile.selection.plan import make_plan
 
 BACKENDS = {architecture: INDEX.backends(architecture) for architecture in ARCHITECTURES}
 FLOAT_NETWORKS = {
@@ -180,9 +183,12 @@ def test_backends_have_the_kernels_of_their_architecture(architecture, wanted, f
 
 
 def test_the_rules_have_flags_for_every_set_in_the_index():
-    starlark = {"visibility": lambda _: None, "struct": dict}
+    starlark = {"visibility": lambda _: None, "struct": dict, "Label": str, "select": lambda _: []}
     exec((PROJECT / "third_party/flags.bzl").read_text(), starlark)
-    assert {file.flags for file in INDEX.files.values()} == set(starlark["TORCH_SETS"])
+    assert {file.flags for file in INDEX.files.values()} <= {
+        *starlark["TORCH_SETS"],
+        *starlark["OWN_SETS"],
+    }
     for architecture, backends in BACKENDS.items():
         sets = {file.flags for file in backends.files.values()}
         special = {name for name in sets if not name.startswith(("backend", "qnnpack"))}
@@ -202,3 +208,35 @@ def test_a_stub_is_named_as_its_registration_spells_it():
 def test_without_xnnpack_its_shim_answers_in_its_place(operator):
     found = {file for file in files(selected(uses(operator), xnnpack=False)) if "/xnnpack/" in file}
     assert found == {"aten/src/ATen/native/xnnpack/Shim.cpp"}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "stale"),
+    [
+        ("third_party/pytorch/patches/new_qtensor.patch", "+Tensor", "+static Tensor", True),
+        ("third_party/pytorch/sources.json", '"sha256": "0', '"sha256": "1', True),
+        ("third_party/pytorch/indexing.toml", "crc.cc", "crc.cpp", True),
+        ("third_party/flags.bzl", '"-w"', '"-w", "-DUSE_FBGEMM"', True),
+        ("runtime/stubs/options.h", "USE_PTHREADPOOL", "USE_OPENMP", True),
+        ("third_party/flags.bzl", '"-O3"', '"-O2"', False),
+        ("runtime/internal/model.cc", "kMaxThreads", "kMostThreads", False),
+    ],
+)
+def test_an_index_that_is_stale_stops_the_build(tmp_path, file, old, new, stale):
+    for folder in ("runtime", "third_party", "tools/ptmobile"):
+        shutil.copytree(PROJECT / folder, tmp_path / folder)
+    text = (tmp_path / file).read_text()
+    assert old in text
+    (tmp_path / file).write_text(text.replace(old, new))
+    sets = {one.flags for one in INDEX.files.values()}
+    folders = [word for name in sets for word in ("--folder", name, name)]
+    command = [sys.executable, "-m", "ptmobile.steps", "generate", *folders]
+    result = subprocess.run(command, cwd=tmp_path / "tools", capture_output=True, text=True)
+    assert result.returncode == (2 if stale else 0), result.stderr
+    assert (file in result.stderr and "index:update" in result.stderr) == stale
+
+
+def test_nested_kernels_come_only_with_what_makes_a_nested_tensor():
+    kernel = node(kinds.KERNEL, "aten::add.Tensor", "NestedTensorCPU")
+    assert kernel not in selected(uses("aten::add.Tensor"))
+    assert kernel in selected(uses("aten::add.Tensor", "aten::_nested_tensor_from_mask"))

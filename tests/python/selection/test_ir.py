@@ -1,6 +1,6 @@
 """What the indexer reads from a file's LLVM IR."""
 
-from ptmobile.indexer.ir import INITIALISER, summarise
+from dev.indexer.ir import INITIALISER, summarise
 
 IR = r"""
 @.tag = private unnamed_addr constant [9 x i8] c"add_stub\00", align 1

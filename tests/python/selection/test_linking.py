@@ -5,17 +5,22 @@ import subprocess
 import pytest
 from selecting import INDEX, PROJECT, compiled, tool
 
-from ptmobile import api, seal
-from ptmobile.elf import read_objects
+from ptmobile.binary.elf import read_objects
+from ptmobile.binary.mangling import qualified_name
 from ptmobile.errors import InputError
-from ptmobile.mangling import qualified_name
+from ptmobile.link import exports, seal
 
 RUNTIME = """
 #include <cstdio>
 #include <cstdlib>
-#include "runtime/hooks.h"
+#include "runtime/internal/hooks.h"
 namespace at::_ops { struct add_Tensor { static void call(); }; }
-namespace at::native { void absent(); void by_client(); extern int absent_stub; }
+namespace at::native { void absent(); void by_client(); }
+namespace at::native {
+template <class T> struct Stub { void (*kernel)(); static void (*DEFAULT)(); };
+extern Stub<struct add_stub_DECLARE_DISPATCH_type> add_stub;
+extern Stub<struct mul_stub_DECLARE_DISPATCH_type> mul_stub;
+}
 namespace c10 { struct Absent { Absent() {} virtual void key(); }; }
 void ptmobile::internal::MissingCode(const char* name) { std::puts(name); std::exit(0); }
 int main(int, char** words) {
@@ -24,7 +29,9 @@ int main(int, char** words) {
   if (words[1][0] == 'c') at::native::by_client();
   if (words[1][0] == 'v') (new c10::Absent)->key();
   if (words[1][0] == 's') std::puts(ptmobile::internal::SelectionJson());
-  return at::native::absent_stub;
+  at::native::add_stub.kernel = at::native::by_client;
+  if (at::native::mul_stub.kernel) return 1;
+  if (words[1][0] == 'k') at::native::mul_stub.DEFAULT();
 }
 """
 CLIENT = '#include <cstdio>\nnamespace at::native { void by_client() { std::puts("client"); } }'
@@ -46,8 +53,10 @@ def sealed(tmp_path_factory):
 def test_only_pytorchs_undefined_symbols_are_sealed(sealed):
     assert sorted(map(qualified_name, sealed[1])) == [
         "at::_ops::add_Tensor::call",
+        "at::native::Stub",
         "at::native::absent",
-        "at::native::absent_stub",
+        "at::native::add_stub",
+        "at::native::mul_stub",
         "vtable c10::Absent",
     ]
 
@@ -58,12 +67,24 @@ def test_only_pytorchs_undefined_symbols_are_sealed(sealed):
         ("operator", "aten::add.Tensor"),
         ("function", "at::native::absent"),
         ("virtual", "a class that it was about to use"),
+        ("kernel", "the kernel of mul_stub"),
         ("client", "client"),
         ("selection", MANIFEST),
     ],
 )
 def test_a_sealed_path_names_what_is_missing(sealed, path, said):
     assert tool(sealed[0], str(sealed[0] / "program"), path) == f"{said}\n"
+
+
+def test_a_missing_variable_fails_the_link(tmp_path):
+    reader = "namespace c10 { extern int absent; }\nint main() { return c10::absent; }"
+    runtime = compiled(tmp_path, "runtime.cc", reader)
+    source = seal.seal_source(INDEX, seal.unresolved(read_objects(runtime), []), "{}")
+    compiled(tmp_path, "seal.cc", source, "-std=c++17", f"-I{PROJECT}")
+    command = ["g++", "seal.o", runtime]
+    assert (
+        "c10::absent" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr.decode()
+    )
 
 
 def test_two_runtimes_do_not_link(sealed):
@@ -95,7 +116,7 @@ def objects(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("exports", "has_srcs", "names"),
+    ("entries", "has_srcs", "names"),
     [
         ([], True, ["Java_run"]),
         ([], False, ["at::_ops::ones::call", *LOAD]),
@@ -104,10 +125,10 @@ def objects(tmp_path_factory):
         (["srcs"], False, []),
     ],
 )
-def test_exports(tmp_path, objects, exports, has_srcs, names):
+def test_exports(tmp_path, objects, entries, has_srcs, names):
     linked, own = (list(read_objects(path)) for path in objects)
-    symbols = api.exported(exports, ["ones"], linked, own if has_srcs else [])
-    (tmp_path / "exports.lds").write_text(api.version_script(symbols))
+    symbols = exports.exported(entries, ["ones"], linked, own if has_srcs else [])
+    (tmp_path / "exports.lds").write_text(exports.version_script(symbols))
     tool(
         tmp_path, "g++", "-shared", "-s", "-Wl,--version-script=exports.lds", *objects, "-o", "a.so"
     )
@@ -117,9 +138,9 @@ def test_exports(tmp_path, objects, exports, has_srcs, names):
 
 def test_exports_that_match_nothing_are_named():
     entries = ["api", "API", "srcs", "app_*", "ap_*"]
-    assert api.unmatched(entries, ["app_run"], []) == ["API", "ap_*", "srcs"]
+    assert exports.unmatched(entries, ["app_run"], []) == ["API", "ap_*", "srcs"]
 
 
 def test_an_export_that_is_no_name():
     with pytest.raises(InputError, match=r"exports: 'a; b' is not a symbol's name or a pattern"):
-        api.exported(["a; b"], [], [], [])
+        exports.exported(["a; b"], [], [], [])

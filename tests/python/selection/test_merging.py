@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selecting import FIXTURES, INDEX, files, model, selected, step, trace, traced, uses
 
-from ptmobile import collect, seal
+from ptmobile.catalog.index import load_index
+from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.errors import InputError
 from ptmobile.generate.stubs import torch_stub
-from ptmobile.index import load_index
-from ptmobile.manifest import Manifest, selection_list
+from ptmobile.link import seal
 from ptmobile.models import read_model
-from ptmobile.needs import dump_needs, load_needs, summary
+from ptmobile.needs import collect
+from ptmobile.needs.need import dump_needs, load_needs, summary
 from ptmobile.oplists import (
     OperatorEntry,
     OpList,
@@ -23,8 +24,8 @@ from ptmobile.oplists import (
     dump_op_list,
     read_op_list,
 )
-from ptmobile.oplists.names import SCALAR_TYPES
-from ptmobile.plan import Plan, make_plan
+from ptmobile.selection.contents import Contents, selection_list
+from ptmobile.selection.plan import Plan, make_plan
 
 SEEDED = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 OPERATORS = [
@@ -44,7 +45,8 @@ def needs(draw):
     kind = draw(st.sampled_from(["model", "traced", "scanned"]))
     if kind == "traced":
         ran = roots[: draw(st.integers(1, len(roots)))]
-        return traced(need, trace(ran, **draw(DTYPES)), all_dtypes=draw(st.integers(0, 5)) == 5)
+        how = {"all_dtypes": draw(st.integers(0, 5)) == 5, "only_traced_paths": draw(st.booleans())}
+        return traced(need, trace(ran, **draw(DTYPES)), **how)
     calls = [name for name in roots if INDEX.operators[name].symbol]
     return dataclasses.replace(need, roots=[], calls=calls) if kind == "scanned" else need
 
@@ -64,7 +66,7 @@ def test_a_merge_holds_all_that_each_part_does(parts):
     merged = selected(*parts, loads_nothing)
     for part in (selected(need, loads_nothing) for need in parts):
         assert set(part.operators) <= set(merged.operators)
-        assert set(Manifest.of(part).roots) <= set(Manifest.of(merged).roots)
+        assert set(Contents.of(part).roots) <= set(Contents.of(merged).roots)
         assert files(part) <= files(merged)
         for tag in {tag for _, definition in part.definitions for tag in definition.tags}:
             kept = set(merged.dtypes.get(tag, SCALAR_TYPES))
@@ -101,7 +103,7 @@ def test_flags_are_unions():
 
 def test_a_name_without_an_overload_stands_for_all():
     def roots(*names):
-        return set(Manifest.of(selected(collect.names_need(INDEX, names, "ops"))).roots)
+        return set(Contents.of(selected(collect.names_need(INDEX, names, "ops"))).roots)
 
     assert roots("aten::cos") == {"aten::cos", "aten::cos.out", *INDEX.overloads["aten::cos"]}
     assert roots("aten::add.Tensor", "aten::add.out") == {"aten::add.Tensor", "aten::add.out"}
@@ -152,7 +154,7 @@ def test_steps_give_the_same_bytes_under_any_hash_seed_and_import_no_torch(tmp_p
             result = step(folder, *words, seed=seed, python=["-X", "importtime"])
             assert result.returncode == 0, result.stderr
             imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-            assert "ptmobile.index" in imported
+            assert "ptmobile.catalog.index" in imported
             assert imported.isdisjoint({"torch", "torchgen"})
         results.append({file.name: file.read_bytes() for file in folder.iterdir()})
     assert len(results[0]) == 5
@@ -191,7 +193,14 @@ def test_odd_names_from_files_stay_text():
     stubs = [torch_stub(n, INDEX.files[n], part, plan.settings) for n, part in plan.files.items()]
     assert any('{"add_stub", Mask(Dtype::Float)}' in stub for stub in stubs)
     assert not any("odd" in stub for stub in stubs)
-    (line,) = (x for x in seal.seal_source(INDEX, [], plan.manifest).splitlines() if "odd" in x)
+    (line,) = (x for x in seal.seal_source(INDEX, [], plan.contents).splitlines() if "odd" in x)
     literal = line.removeprefix("static const char kSelection[] = ").removesuffix(";")
     assert "??" not in literal
-    assert json.loads(literal.replace("\\?", "?")) == plan.manifest
+    assert json.loads(literal.replace("\\?", "?")) == plan.contents
+
+
+def test_a_summary_keeps_scanned_code_beside_a_list_of_the_same_operators():
+    listed, scanned = uses(calls=["aten::mm"]), uses(calls=["aten::mm"], scanned=True)
+    others = [uses(calls=["aten::cos"], scanned=True), uses("aten::relu", trained=True)]
+    needs = [*others, listed, scanned]
+    assert "aten::mm" in make_plan(selected(*summary(needs))).differentiated

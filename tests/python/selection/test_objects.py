@@ -6,9 +6,9 @@ import random
 import pytest
 from selecting import compiled, tool
 
-from ptmobile.elf import Symbol, read_objects
+from ptmobile.binary.elf import Symbol, read_objects
+from ptmobile.binary.mangling import entry_point, names_variable, qualified_name, stub_of_kernel
 from ptmobile.errors import InputError
-from ptmobile.mangling import entry_point, names_variable, qualified_name
 
 CODE = """
 extern "C" {
@@ -159,6 +159,7 @@ def test_a_name_is_the_same_with_each_standard_library():
 def test_variables_are_told_from_functions():
     assert names_variable("_ZN2at6native8add_stubE")
     assert names_variable("_ZN3c104nameB5cxx11E")
-    assert names_variable("_ZN2at6native12DispatchStubIPFvvENS0_8add_stubEE7DEFAULTE")
+    kernel = "_ZN2at6native12DispatchStubIPFvvENS0_31log2_stub_DECLARE_DISPATCH_typeEE7DEFAULTE"
+    assert stub_of_kernel(kernel) == "log2_stub"
     assert not names_variable("_ZN2at6native8add_stubEv")
     assert not names_variable("xnn_initialize")

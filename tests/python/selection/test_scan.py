@@ -3,11 +3,11 @@
 import pytest
 from selecting import INDEX, compiled, selected, step, tool, uses
 
-from ptmobile import checks
-from ptmobile.elf import read_objects
+from ptmobile.binary.elf import read_objects
 from ptmobile.errors import InputError
-from ptmobile.scan import scan
-from ptmobile.selection import Settings
+from ptmobile.needs.scan import scan
+from ptmobile.selection import checks
+from ptmobile.selection.select import Settings
 
 HEADER = """
 #include <string>

@@ -5,16 +5,16 @@ import dataclasses
 import pytest
 from selecting import INDEX, files, model, selected, trace, traced, uses
 
-from ptmobile import checks
+from ptmobile.catalog.index import DERIVATIVE, JIT, TRAINING
 from ptmobile.errors import InputError
 from ptmobile.generate.script import declarations
-from ptmobile.index import DERIVATIVE, JIT, TRAINING
-from ptmobile.manifest import Manifest, selection_list
-from ptmobile.needs import Need, summary
-from ptmobile.plan import make_plan
-from ptmobile.report.carried import manifest_in, manifest_of
-from ptmobile.selection import Settings
-from ptmobile.training import for_training
+from ptmobile.needs.need import Need, summary
+from ptmobile.report.carried import contents_in, contents_of
+from ptmobile.selection import checks
+from ptmobile.selection.contents import Contents, selection_list
+from ptmobile.selection.plan import make_plan
+from ptmobile.selection.select import Settings
+from ptmobile.selection.training import for_training
 
 
 def script(*names):
@@ -124,8 +124,8 @@ def test_training_under_static_dispatch_is_refused():
 @pytest.mark.parametrize("need", [script("aten::relu"), trained("aten::relu")])
 def test_a_selection_and_a_library_say_what_they_have(need):
     selection = selected(need)
-    manifest = Manifest.of(selection)
-    assert (manifest.jit, manifest.training) == (need.script, need.trained)
-    assert manifest_in(manifest.dump().encode() + b"\0", "lib.so") == manifest
-    stated = manifest_of(selection_list(selection), "s.yaml")
-    assert dataclasses.asdict(stated) == dataclasses.asdict(manifest)
+    contents = Contents.of(selection)
+    assert (contents.jit, contents.training) == (need.script, need.trained)
+    assert contents_in(contents.dump().encode() + b"\0", "lib.so") == contents
+    stated = contents_of(selection_list(selection), "s.yaml")
+    assert dataclasses.asdict(stated) == dataclasses.asdict(contents)

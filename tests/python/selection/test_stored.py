@@ -4,9 +4,9 @@ from pathlib import Path
 
 from selecting import INDEX, selected
 
-from ptmobile import collect, traces
+from ptmobile.needs import collect, traces
 from ptmobile.oplists import dump_op_list, read_op_list
-from ptmobile.report.carried import manifest_in, manifest_of
+from ptmobile.report.carried import contents_in, contents_of
 
 STORED = Path(__file__).parent / "stored"
 ROOTS = {
@@ -20,11 +20,11 @@ ROOTS = {
 
 def test_a_trace_still_narrows_a_runtime():
     trace = traces.read_trace(STORED / "trace_v1.yaml")
-    selection = selected(traces.trace_need(INDEX, trace, "trace_v1.yaml", all_dtypes=False))
+    selection = selected(traces.trace_need(INDEX, trace, "trace_v1.yaml", traces.Narrowing()))
 
     assert set(selection.names("root")) == ROOTS
     assert set(selection.operators) >= trace.operators.keys()
-    assert selection.dtypes["add_stub"] == {"Float"}
+    assert selection.dtypes["add_stub"] == {"Bool", "Double", "Float", "Long"}
     assert "xnnpack.Conv2dOpContext" in selection.names("class")
 
 
@@ -38,8 +38,8 @@ def test_a_selection_opens_whole_and_serves_as_a_list(tmp_path):
 
 
 def test_a_selection_and_its_library_say_the_same():
-    stated = manifest_of(read_op_list(STORED / "selection_v1.yaml"), "selection_v1.yaml")
-    carried = manifest_in((STORED / "library_v1.json").read_bytes().strip() + b"\0", "library")
+    stated = contents_of(read_op_list(STORED / "selection_v1.yaml"), "selection_v1.yaml")
+    carried = contents_in((STORED / "library_v1.json").read_bytes().strip() + b"\0", "library")
 
     assert stated == carried
     assert set(carried.roots) == ROOTS

@@ -1,20 +1,61 @@
-"""A trace narrows only what it ran."""
+"""What a trace narrows: dtypes by default, and with only_traced_paths all that did not run."""
 
 import dataclasses
 
 import pytest
 from selecting import INDEX, files, model, selected, trace, traced, uses
 
-from ptmobile import checks, collect, traces
-from ptmobile import index as kinds
+from ptmobile.catalog import index as kinds
 from ptmobile.errors import InputError
-from ptmobile.manifest import Manifest
+from ptmobile.needs import collect, traces
 from ptmobile.oplists import read_op_list
-from ptmobile.plan import make_plan
+from ptmobile.selection import checks
+from ptmobile.selection.contents import Contents
+from ptmobile.selection.plan import make_plan
 
 ADD, LINEAR = "aten::add.Tensor", "aten::linear"
 LINEAR_2D = trace([LINEAR], ["aten::t", "aten::addmm"], addmm_impl_cpu_=["Float"])
+TIGHT = traces.Narrowing(only_traced_paths=True)
 ADD_FLOATS = trace([ADD], add_stub=["Float"])
+
+
+def by_default(need, *ran):
+    return selected(traced(need, *ran, only_traced_paths=False))
+
+
+def test_by_default_a_trace_keeps_every_operator_and_file():
+    whole, narrow = selected(uses(LINEAR)), by_default(uses(LINEAR), LINEAR_2D)
+    assert (narrow.operators, files(narrow)) == (whole.operators, files(whole))
+    assert narrow.dtypes["bmm"] == {"Bool", "Double", "Float", "Long"}
+
+
+@pytest.mark.parametrize(
+    ("need", "dtype"),
+    [
+        (uses(ADD, dtypes=["Half"]), "Half"),
+        (uses(ADD, "aten::frexp.Tensor"), "Int"),
+        (uses(ADD, "aten::polar"), "ComplexFloat"),
+    ],
+)
+def test_by_default_a_trace_keeps_the_dtypes_that_another_branch_can_make(need, dtype):
+    assert dtype not in by_default(uses(ADD), ADD_FLOATS).dtypes["add_stub"]
+    assert dtype in by_default(need, trace(need.roots, add_stub=["Float"])).dtypes["add_stub"]
+
+
+def test_a_tight_trace_takes_nothing_from_a_default_one_beside_it():
+    tight = traced(uses(LINEAR, source="tight"), LINEAR_2D)
+    merged = selected(tight, traced(uses(LINEAR), LINEAR_2D, only_traced_paths=False))
+    assert merged.dtypes == by_default(uses(LINEAR), LINEAR_2D).dtypes
+    assert "aten::bmm" in merged.operators
+
+
+@pytest.mark.parametrize(("notes", "kept"), [((), None), (("dtypes=Float,Half",), "Half")])
+def test_a_trace_without_its_model_allows_for_the_dtypes_that_it_may_ask_for(notes, kept):
+    stored = dataclasses.replace(
+        trace([ADD, "aten::to.dtype"], add_stub=["Float"]), debug_info=notes
+    )
+    dtypes = selected(traces.trace_need(INDEX, stored, "trace", traces.Narrowing())).dtypes
+    assert kept in dtypes["add_stub"] if kept else dtypes == {}
 
 
 def test_a_trace_narrows_operators_files_and_dtypes():
@@ -103,7 +144,7 @@ def stored(*contents):
 
 
 def narrowed(models, *contents):
-    needs = traces.registry_needs(INDEX, models, stored(*contents), all_dtypes=False)
+    needs = traces.registry_needs(INDEX, models, stored(*contents), TIGHT)
     return {need.source for need in needs if need.trace} & {m.source for m in models}, needs
 
 
@@ -111,7 +152,7 @@ def test_two_models_traced_together_keep_the_roots_of_both():
     models = [uses(ADD, source="a"), uses("aten::cos", source="b")]
     names, needs = narrowed(models, trace([ADD, "aten::cos"]))
     assert names == {"a", "b"}
-    assert {ADD, "aten::cos"} <= set(Manifest.of(selected(*needs)).roots)
+    assert {ADD, "aten::cos"} <= set(Contents.of(selected(*needs)).roots)
 
 
 @pytest.mark.parametrize("roots", [["aten::addmm"], [ADD], []], ids=["called", "root", "none"])
@@ -165,7 +206,7 @@ def test_a_trace_that_says_nothing_of_dtypes_keeps_them_all(tmp_path):
 def test_a_trace_of_a_named_model_narrows_no_other():
     models = [uses(ADD, source="a"), uses(ADD, source="b")]
     named = traces.TraceFile("t", ADD_FLOATS, "a")
-    needs = traces.registry_needs(INDEX, models, [named], all_dtypes=False)
+    needs = traces.registry_needs(INDEX, models, [named], TIGHT)
     assert [need.source for need in needs if need.trace] == ["a"]
 
 
@@ -193,8 +234,8 @@ operators:
 @pytest.mark.parametrize("models", [[], [model("prepacked.ptl")]], ids=["alone", "with its model"])
 def test_a_trace_in_the_form_of_pytorchs_tracer(tmp_path, models):
     (tmp_path / "trace.yaml").write_text(STORED)
-    manifest = Manifest.of(selected(*narrowed(models, read_op_list(tmp_path / "trace.yaml"))[1]))
-    assert manifest.roots == ["prepacked::linear_clamp_run"]
-    assert manifest.classes == ["xnnpack.LinearOpContext"]
-    assert "aten::contiguous" in manifest.operators
-    assert len(manifest.operators) < len(Manifest.of(selected(model("prepacked.ptl"))).operators)
+    contents = Contents.of(selected(*narrowed(models, read_op_list(tmp_path / "trace.yaml"))[1]))
+    assert contents.roots == ["prepacked::linear_clamp_run"]
+    assert contents.classes == ["xnnpack.LinearOpContext"]
+    assert "aten::contiguous" in contents.operators
+    assert len(contents.operators) < len(Contents.of(selected(model("prepacked.ptl"))).operators)

@@ -12,16 +12,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ptmobile.catalog.index import Index, load_index
 from ptmobile.cli import gate
 from ptmobile.cli.inputs import Input, needs_of, read_input
 from ptmobile.cli.output import EXIT_NO, EXIT_UNPROVEN, as_json, as_text, write
 from ptmobile.errors import InputError
-from ptmobile.index import Index, load_index
-from ptmobile.manifest import Manifest
+from ptmobile.needs.traces import TraceFile, read_trace
 from ptmobile.report.carried import settings_of
 from ptmobile.report.library import read_library
-from ptmobile.selection import Settings, select
-from ptmobile.traces import TraceFile, read_trace
+from ptmobile.selection.contents import Contents
+from ptmobile.selection.select import Settings, select
 
 _EXIT_CODES = {gate.WILL_RUN: 0, gate.WILL_NOT_RUN: EXIT_NO, gate.UNPROVEN: EXIT_UNPROVEN}
 _TITLES = {
@@ -50,11 +50,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     index, old, new = load_index(), read_input(options.old), read_input(options.new)
-    if new.model and not (old.model or old.listed or old.manifest):
+    if new.model and not (old.model or old.listed or old.contents):
         read_library(old.path)  # Refuses: comparing with compiled code would look like a verdict.
-    if old.manifest and new.model:
+    if old.contents and new.model:
         traces = [TraceFile(str(path), read_trace(path)) for path in options.trace]
-        verdict = gate.judge(index, old.manifest, new.model, new.name, traces)
+        verdict = gate.judge(index, old.contents, new.model, new.name, traces)
         result = {"verdict": verdict.name, "traced": bool(traces), **dataclasses.asdict(verdict)}
         lines = _verdict_lines(
             verdict, old.name, new.name, bool(traces), new.model.format == "torchscript"
@@ -64,7 +64,7 @@ def run(options: Namespace) -> int:
     if options.trace:
         cause = "applies only when A is a library or its selection, and B is a model"
         raise InputError("--trace", cause, "name the library first, or leave out --trace")
-    before, after = _contents(index, old), _contents(index, new)
+    before, after = _listed(index, old), _listed(index, new)
     changes = {
         key: {
             "added": sorted(after[key] - before[key]),
@@ -76,30 +76,30 @@ def run(options: Namespace) -> int:
     same = not any(names for change in changes.values() for names in change.values())
     lines = iter(["The two need the same."]) if same else _change_lines(changes)
     write(as_json({"same": same, **changes}) if options.json else as_text(lines))
-    if (new.model and not old.model) or (old.model and new.manifest):
+    if (new.model and not old.model) or (old.model and new.contents):
         note = "note: this is no verdict. For one, A is a library or its selection, and B a model."
         sys.stderr.write(as_text([note]))
     return 0 if same else EXIT_NO
 
 
-def _contents(index: Index, item: Input) -> dict[str, set[str]]:
-    manifest = item.manifest or Manifest.of(select(index, needs_of(index, item), Settings()))
-    contents = {
-        "roots": set(manifest.roots),
-        "operators": set(manifest.operators),
-        "classes": set(manifest.classes),
-        "features": {"quantized"} if manifest.quantized else set(),
+def _listed(index: Index, item: Input) -> dict[str, set[str]]:
+    contents = item.contents or Contents.of(select(index, needs_of(index, item), Settings()))
+    listed = {
+        "roots": set(contents.roots),
+        "operators": set(contents.operators),
+        "classes": set(contents.classes),
+        "features": {"quantized"} if contents.quantized else set(),
         "narrowed": {
-            f"{tag}: {', '.join(kept) or 'none'}" for tag, kept in manifest.dtypes.items()
+            f"{tag}: {', '.join(kept) or 'none'}" for tag, kept in contents.dtypes.items()
         },
     }
-    if manifest.dispatch == "static":
-        contents["features"].add("static dispatch")
-    contents["features"] |= {f"no_{k}" for k in ("xnnpack", "qnnpack") if not getattr(manifest, k)}
-    contents["features"].update(settings_of(manifest).sections)
+    if contents.dispatch == "static":
+        listed["features"].add("static dispatch")
+    listed["features"] |= {f"no_{k}" for k in ("xnnpack", "qnnpack") if not getattr(contents, k)}
+    listed["features"].update(settings_of(contents).sections)
     if item.model:
-        contents |= {"dtypes": set(item.model.dtypes), "methods": set(item.model.methods)}
-    return contents
+        listed |= {"dtypes": set(item.model.dtypes), "methods": set(item.model.methods)}
+    return listed
 
 
 def _change_lines(changes: Mapping[str, Mapping[str, Sequence[str]]]) -> Iterator[str]:

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from ptmobile.catalog.index import load_index
 from ptmobile.cli.output import add_output, as_json, write
-from ptmobile.extra_edges import operator_graph
-from ptmobile.index import load_index
 from ptmobile.oplists import dump_dependency_graph
+from ptmobile.selection.extra_edges import operator_graph
 
 
 def configure(parser: ArgumentParser) -> None:

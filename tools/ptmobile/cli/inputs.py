@@ -10,20 +10,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ptmobile import checks, collect, oplists, traces
-from ptmobile.elf import read_objects
+from ptmobile import oplists
+from ptmobile.binary.elf import read_objects
+from ptmobile.catalog.index import Index
 from ptmobile.errors import InputError
-from ptmobile.extra_edges import add_edges, read_graph
-from ptmobile.index import Index
-from ptmobile.manifest import Manifest
 from ptmobile.models import ModelInfo, read_model
-from ptmobile.needs import Need
+from ptmobile.needs import collect, traces
+from ptmobile.needs.need import Need
+from ptmobile.needs.scan import scan
 from ptmobile.oplists import OpList
-from ptmobile.report.carried import manifest_of
+from ptmobile.report.carried import contents_of
 from ptmobile.report.library import ELF, find_library, holds_libraries, read_library
-from ptmobile.scan import scan
-from ptmobile.selection import Settings
-from ptmobile.training import for_training
+from ptmobile.selection import checks
+from ptmobile.selection.contents import Contents
+from ptmobile.selection.extra_edges import add_edges, read_graph
+from ptmobile.selection.select import Settings
+from ptmobile.selection.training import for_training
 
 INPUT_HELP = "a model, an operator list, or a C++ object file or archive"
 
@@ -40,12 +42,12 @@ _COMPILED = (ELF, b"!<arch>\n", b"BC\xc0\xde")
 
 @dataclass(frozen=True)
 class Input:
-    """One file. A selection is both `listed` and a `manifest`, and compiled code is neither."""
+    """One file. A selection is both `listed` and a `contents`, and compiled code is neither."""
 
     path: Path
     model: ModelInfo | None = None
     listed: OpList | None = None
-    manifest: Manifest | None = None
+    contents: Contents | None = None
 
     @property
     def name(self) -> str:
@@ -61,13 +63,13 @@ def read_input(path: Path) -> Input:
     head = _head(path)
     if head.startswith(_COMPILED):
         library = find_library(path)
-        return Input(path, manifest=library.manifest if library else None)
+        return Input(path, contents=library.contents if library else None)
     if head.startswith(b"!<thin>\n"):
         raise InputError(str(path), "is a thin archive", "name the object files that it lists")
     if head.startswith(b"PK") and holds_libraries(path):
-        return Input(path, manifest=read_library(path).manifest)
+        return Input(path, contents=read_library(path).contents)
     if _TEXT.match(head) and (listed := _read_text(path, head)):
-        return Input(path, listed=listed, manifest=manifest_of(listed, str(path)))
+        return Input(path, listed=listed, contents=contents_of(listed, str(path)))
     # The model reader says what any other file is, and why one cannot be read.
     return Input(path, model=read_model(path))
 
@@ -107,7 +109,7 @@ def needs_of(index: Index, item: Input) -> list[Need]:
         return [collect.model_need(index, item.model, item.name)]
     if item.listed:
         return [collect.list_need(index, item.listed, item.name)]
-    if item.manifest:
+    if item.contents:
         fix = "name its models or its selection; to test a model against it, use `pt diff`"
         raise InputError(item.name, "is a runtime, and not something that needs one", fix)
     try:
@@ -126,7 +128,10 @@ def add_trace_options(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="narrow a model to what this trace ran",
     )
-    parser.add_argument("--all-dtypes", action="store_true", help="traces narrow operators only")
+    parser.add_argument("--all-dtypes", action="store_true", help="as all_dtypes = True")
+    parser.add_argument(
+        "--only-traced-paths", action="store_true", help="as only_traced_paths = True"
+    )
 
 
 def add_selection_options(parser: ArgumentParser) -> None:
@@ -156,7 +161,8 @@ def traced_needs(index: Index, inputs: Sequence[Input], options: Namespace) -> G
     """The needs of the inputs, with models narrowed by the options of `add_trace_options`."""
     models = [need for item in inputs if item.model for need in needs_of(index, item)]
     files = [traces.TraceFile(str(path), traces.read_trace(path)) for path in options.trace]
-    needs = traces.registry_needs(index, models, files, options.all_dtypes)
+    how = traces.Narrowing(options.all_dtypes, options.only_traced_paths)
+    needs = traces.registry_needs(index, models, files, how)
     # A model leads its trace, so that reasons name the model.
     names = {model.source for model in models}
     needs.sort(key=lambda need: need.source not in names)

@@ -11,12 +11,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from ptmobile import checks
+from ptmobile.catalog.index import Index, load_index
 from ptmobile.cli.inputs import Input, needs_of, read_input
 from ptmobile.cli.output import as_json, as_text, write
 from ptmobile.errors import InputError
-from ptmobile.index import Index, load_index
-from ptmobile.selection import Settings
+from ptmobile.selection import checks
+from ptmobile.selection.select import Settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -54,9 +54,9 @@ def _describe(index: Index, item: Input) -> dict[str, Any]:
         except InputError as error:
             result["problem"] = {"cause": error.cause, "fix": error.fix}
         return result
-    if manifest := item.manifest:
+    if contents := item.contents:
         form = "selection" if item.listed else "library"
-        return result | {"format": form, "operators": manifest.roots, "classes": manifest.classes}
+        return result | {"format": form, "operators": contents.roots, "classes": contents.classes}
     needs = needs_of(index, item)
     if item.listed:
         names = {name for name, entry in item.listed.operators.items() if entry.is_root_operator}

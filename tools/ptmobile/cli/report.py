@@ -11,6 +11,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ptmobile.catalog.index import load_index
 from ptmobile.cli.inputs import (
     Input,
     add_trace_options,
@@ -20,13 +21,12 @@ from ptmobile.cli.inputs import (
 )
 from ptmobile.cli.output import add_output, as_json, as_text, write
 from ptmobile.errors import InputError
-from ptmobile.index import load_index
-from ptmobile.manifest import selection_list
 from ptmobile.report.carried import settings_of
 from ptmobile.report.library import read_library
 from ptmobile.report.link_map import read_link_map
 from ptmobile.report.page import describe, render
-from ptmobile.selection import select
+from ptmobile.selection.contents import selection_list
+from ptmobile.selection.select import select
 
 _DEFAULT = Path("report.html")
 
@@ -51,14 +51,14 @@ def run(options: Namespace) -> None:
     refuse_to_overwrite(options.out, [Input(options.library), *items])
     listed = None
     for item in items:
-        if item.listed and item.manifest:
-            if item.manifest != library.manifest:
+        if item.listed and item.contents:
+            if item.contents != library.contents:
                 fix = "give the `selection` output of the same build, or leave it out"
                 raise InputError(item.name, f"is not the selection of {library.file}", fix)
             listed = item.listed
-    needs, _ = traced_needs(index, [i for i in items if not (i.listed and i.manifest)], options)
+    needs, _ = traced_needs(index, [i for i in items if not (i.listed and i.contents)], options)
     if needs and not listed:
-        listed = selection_list(select(index, needs, settings_of(library.manifest)))
+        listed = selection_list(select(index, needs, settings_of(library.contents)))
     pieces = read_link_map(options.link_map) if options.link_map else None
     report = describe(index, library, pieces, needs, listed)
     if options.json:

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import yaml
 
-from ptmobile import checks
+from ptmobile.catalog.index import load_index
 from ptmobile.cli import inputs
 from ptmobile.cli.output import add_output, as_json, as_text, write
-from ptmobile.index import load_index
-from ptmobile.manifest import selection_list
 from ptmobile.oplists import dump_op_list
-from ptmobile.selection import select
+from ptmobile.selection import checks
+from ptmobile.selection.contents import selection_list
+from ptmobile.selection.select import select
 
 
 def configure(parser: ArgumentParser) -> None:

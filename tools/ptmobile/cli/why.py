@@ -12,16 +12,16 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ptmobile import collect
-from ptmobile import index as kinds
+from ptmobile.catalog import index as kinds
+from ptmobile.catalog.index import Index, load_index, node, split_node
 from ptmobile.cli import inputs
 from ptmobile.cli.output import EXIT_NO, as_json, as_text, write
-from ptmobile.closure import ROOT, Walk
-from ptmobile.index import Index, load_index, node, split_node
-from ptmobile.manifest import Manifest
+from ptmobile.needs import collect
 from ptmobile.oplists import OpList
 from ptmobile.report.carried import callers, held_nodes, scope_of
-from ptmobile.selection import select
+from ptmobile.selection.closure import ROOT, Walk
+from ptmobile.selection.contents import Contents
+from ptmobile.selection.select import select
 
 _OPERATOR_KINDS = (ROOT, kinds.LOOKUP, kinds.CALL)
 _WORDS = {
@@ -63,26 +63,26 @@ def _chains(index: Index, options: Namespace) -> Iterator[tuple[str, Chain]]:
 
     items = list(map(inputs.read_input, options.inputs))
     alone = len(items) == 1 and not (options.op or options.trace or options.graph)
-    if not (alone and (manifest := items[0].manifest)):
+    if not (alone and (contents := items[0].contents)):
         needs = inputs.selection_needs(index, items, options).needs
         selection = select(index, needs, inputs.settings_from(options))
         for name in matching(selection.operators):
             yield name, selection.chain(name) or ()
     elif listed := items[0].listed:
         for name in matching(listed.operators):
-            yield name, _from_notes(index, listed, manifest, name)
+            yield name, _from_notes(index, listed, contents, name)
     else:
-        walk = held_nodes(index, manifest)
-        for name in matching((*manifest.roots, *manifest.operators)):
-            yield name, walk.chain(node(ROOT if name in manifest.roots else kinds.CALL, name))
+        walk = held_nodes(index, contents)
+        for name in matching((*contents.roots, *contents.operators)):
+            yield name, walk.chain(node(ROOT if name in contents.roots else kinds.CALL, name))
 
 
-def _from_notes(index: Index, listed: OpList, manifest: Manifest, operator: str) -> Chain:
+def _from_notes(index: Index, listed: OpList, contents: Contents, operator: str) -> Chain:
     """The notes name operators only, so the index fills in the C++ between them."""
     source, *operators = callers(listed, operator)
     chain = [source, node(ROOT, operators[0])]
     for caller, callee in pairwise(operators):
-        walk = Walk(index, scope_of(manifest), {callee}).visit([(node(ROOT, caller), source)])
+        walk = Walk(index, scope_of(contents), {callee}).visit([(node(ROOT, caller), source)])
         target = node(kinds.CALL, callee)
         chain += walk.chain(target)[2:] if target in walk else [target]
     return chain

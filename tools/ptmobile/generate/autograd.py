@@ -5,8 +5,8 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator, Sequence
 
-from ptmobile.derivatives import AUTOGRAD, NAMESPACES, VIEWS, Derivatives
-from ptmobile.plan import Plan
+from ptmobile.catalog.derivatives import AUTOGRAD, NAMESPACES, VIEWS, Derivatives
+from ptmobile.selection.plan import Plan
 
 Kernels = Sequence[tuple[str, str]]  # operator and dispatch key
 

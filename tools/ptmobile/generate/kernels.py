@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ptmobile.catalog import Catalog
+from ptmobile.catalog.operators import Catalog
 
 NAMESPACE = "at::pt_kernels"
 

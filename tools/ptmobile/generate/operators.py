@@ -6,10 +6,10 @@ import json
 import zlib
 from collections.abc import Iterator
 
-from ptmobile.catalog import Catalog, Operator
+from ptmobile.catalog.index import Index
+from ptmobile.catalog.operators import Catalog, Operator
 from ptmobile.generate.kernels import kernel_function, kernel_lines
-from ptmobile.index import Index
-from ptmobile.plan import Plan
+from ptmobile.selection.plan import Plan
 
 # An operator always lands in the same file, so adding one recompiles little else.
 _SHARDS = 6
@@ -51,7 +51,7 @@ class _Writer:
 
     def _served(self, operator: Operator) -> dict[str, str]:
         serves = operator.serves.items()
-        return {backend: key for backend, key in serves if backend == "CPU" or self._plan.quantized}
+        return {backend: key for backend, key in serves if backend in self._plan.backends}
 
     def _registration(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]
@@ -134,9 +134,12 @@ class _Writer:
             if not composite:
                 yield "  if (pt_key != DispatchKey::CPU && pt_key != DispatchKey::QuantizedCPU)"
                 yield f"    {missing}"
-        can_be_quantized = self._plan.quantized or bool(operator.backend_select and not composite)
-        if can_be_quantized and served.get("QuantizedCPU") != served.get("CPU"):
-            yield f"  if ({keys}.has(DispatchKey::QuantizedCPU)) {run('QuantizedCPU')}"
+        others = [backend for backend in self._plan.backends if backend != "CPU"]
+        if operator.backend_select and not composite and "QuantizedCPU" not in others:
+            others.append("QuantizedCPU")  # Its `dtype` can ask for one.
+        for backend in others:
+            if served.get(backend) != served.get("CPU"):
+                yield f"  if ({keys}.has(DispatchKey::{backend})) {run(backend)}"
         yield f"  {run('CPU')}"
 
 

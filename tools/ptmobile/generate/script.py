@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ptmobile.c_text import c_string
-from ptmobile.index import Index
-from ptmobile.plan import Plan
+from ptmobile.catalog.index import Index
+from ptmobile.generate.c_text import c_string
+from ptmobile.selection.plan import Plan
 
 
 def declarations(index: Index, plan: Plan) -> str:

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from posixpath import dirname
 from typing import NamedTuple
 
-from ptmobile.catalog import Catalog
-from ptmobile.derivatives import Derivatives
+from ptmobile.catalog.data import POLICY
+from ptmobile.catalog.derivatives import Derivatives
+from ptmobile.catalog.index import TRAINING, Index
+from ptmobile.catalog.operators import Catalog
 from ptmobile.generate.autograd import autograd_files
 from ptmobile.generate.operators import operator_files
 from ptmobile.generate.script import declarations
 from ptmobile.generate.stubs import backend_stubs, stub_name, torch_stub
-from ptmobile.index import TRAINING, Index
-from ptmobile.plan import Plan
-from ptmobile.selection import Settings
+from ptmobile.selection.plan import Plan
+from ptmobile.selection.select import Settings
 
-# Their private names clash with a neighbour's.
-_CLASHING = ("/flags_use_no_gflags.cpp", "/register_symbols.cpp", "/variable.cpp")
+_CLASHING = tuple(POLICY["compiling"]["clashing"])
 
 # The core formats only text and integers with fmt. Its copy gets a namespace of its own, so that
 # it never stands in for a user's.
@@ -44,7 +44,7 @@ def core_sources(index: Index) -> Iterator[Source]:
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for source, file in sorted(index.files.items()):
         if file.core:
-            alone = file.flags == "standalone" or source.endswith(_CLASHING)
+            alone = file.flags not in ("size", "speed") or source.endswith(_CLASHING)
             groups[file.flags, source if alone else f"{dirname(source)}.cpp"].append(source)
     for (flags, name), sources in groups.items():
         stubs = (torch_stub(source, index.files[source], None, Settings()) for source in sources)

@@ -5,10 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from ptmobile.index import Backends, File
-from ptmobile.oplists.names import SCALAR_TYPES
-from ptmobile.plan import Slice
-from ptmobile.selection import Settings
+from ptmobile.catalog.data import POLICY, any_of
+from ptmobile.catalog.index import OWN_SIZE, OWN_SPEED, Backends, File
+from ptmobile.catalog.names import SCALAR_TYPES
+from ptmobile.selection.plan import Slice
+from ptmobile.selection.select import Settings
+
+_LOSES_NAN = any_of(POLICY["compiling"]["lose_nan"])
+# The vector headers come first, since all files must agree on them.
+_RARE_DTYPES = "#include <ATen/cpu/vec/functional.h>\n#undef C10_MOBILE"
 
 
 def stub_name(source: str) -> str:
@@ -38,7 +43,10 @@ def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings
         if part.skipped:
             yield f"#define PT_SKIPPED {json.dumps(';'.join(part.skipped))}"
             yield '#include "runtime/stubs/skip.h"'
-    yield f'#include "{source}"' if source.startswith("runtime/") else f"#include <{source}>"
+    if part is not None and part.rare_dtypes:
+        yield _RARE_DTYPES
+    own = file.flags in (OWN_SIZE, OWN_SPEED)
+    yield f'#include "{source}"' if own else f"#include <{source}>"
 
 
 def _dtype_entry(tag: str, dtypes: Sequence[str]) -> str:
@@ -54,4 +62,6 @@ def backend_stubs(backends: Backends, symbols: Sequence[str]) -> Iterator[tuple[
         flags = backends.files[source].flags
         library = "qnnpack" if flags.startswith("qnnpack") else "xnnpack"
         name = stub_name(f"{library}/{source.rpartition('src/')[2]}")
-        yield flags, name, f'#include "runtime/stubs/{library}_config.h"\n#include <{source}>\n'
+        headers = [f"{library}_config", *["keep_nan"] * bool(_LOSES_NAN.search(source))]
+        options = "".join(f'#include "runtime/stubs/{header}.h"\n' for header in headers)
+        yield flags, name, f"{options}#include <{source}>\n"

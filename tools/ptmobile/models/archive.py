@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from typing import BinaryIO
 
+from ptmobile.catalog.names import quoted
 from ptmobile.models.refusals import (
     MAX_DIRECTORY_BYTES,
     MAX_RECORD_BYTES,
@@ -15,7 +16,6 @@ from ptmobile.models.refusals import (
     damaged,
     over_limit,
 )
-from ptmobile.oplists.names import quoted
 
 _ZIP_ERRORS = (
     zipfile.BadZipFile,

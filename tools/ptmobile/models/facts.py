@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ptmobile.catalog.data import POLICY, PYTORCH_RELEASE
+from ptmobile.catalog.names import SCALAR_TYPES, is_operator_name, quoted
 from ptmobile.models.info import Format, ModelInfo
 from ptmobile.models.refusals import (
     MAX_NAMES,
@@ -13,11 +15,9 @@ from ptmobile.models.refusals import (
     damaged,
     over_limit,
 )
-from ptmobile.oplists.names import SCALAR_TYPES, is_operator_name, quoted
 
-# From caffe2/serialize/versions.h in the pinned PyTorch.
-_BYTECODE_VERSIONS = range(4, 10)
-_MAX_OPERATOR_VERSION = 10
+_FIRST_BYTECODE, _LAST_BYTECODE = POLICY["formats"]["bytecode_versions"]
+_MAX_OPERATOR_VERSION = POLICY["formats"]["newest_operator_version"]
 
 _CUSTOM_CLASS = re.compile(r"__torch__\.torch\.classes\.(\w+\.\w+)", re.ASCII)
 # The namespaces of the classes and operators that a conversion for an accelerator leaves.
@@ -33,8 +33,8 @@ _ACCELERATORS = {
 
 
 def check_bytecode_version(version: int) -> None:
-    if version not in _BYTECODE_VERSIONS:
-        first, last = _BYTECODE_VERSIONS[0], _BYTECODE_VERSIONS[-1]
+    first, last = _FIRST_BYTECODE, _LAST_BYTECODE
+    if not first <= version <= last:
         raise ModelError(
             f"has bytecode version {version}, {'older' if version < first else 'newer'} than the "
             f"runtime reads (versions {first} to {last})",
@@ -103,7 +103,7 @@ class Facts:
     def add_dtype(self, dtype: str) -> None:
         if dtype not in SCALAR_TYPES:
             raise ModelError(
-                f"holds a tensor of dtype {quoted(dtype)}, which PyTorch 2.6 does not have",
+                f"holds a tensor of dtype {quoted(dtype)}, which {PYTORCH_RELEASE} does not have",
                 "Convert it to a dtype such as float32 or uint8, and export the model again.",
             )
         self._dtypes.add(dtype)

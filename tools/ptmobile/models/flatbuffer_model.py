@@ -5,11 +5,11 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import BinaryIO
 
+from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.models.facts import Facts, check_bytecode_version, check_operator_version
 from ptmobile.models.flatbuffer import I8, I32, U8, U32, Buffer, Table
 from ptmobile.models.info import ModelInfo
 from ptmobile.models.refusals import MAX_DEPTH, damaged, over_limit
-from ptmobile.oplists.names import SCALAR_TYPES
 
 
 class _Kind(IntEnum):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ptmobile.catalog.names import quoted
 from ptmobile.models.archive import Archive
 from ptmobile.models.refusals import EXPORT, ModelError, checkpoint, damaged, other_format
-from ptmobile.oplists.names import quoted
 
 HEAD_BYTES = 512
 

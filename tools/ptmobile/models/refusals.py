@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ptmobile.catalog.data import PYTORCH_RELEASE
+
 # Each is far above real use. None of them counts tensor data.
 MAX_RECORD_BYTES = 64 << 20  # one pickle or, together, all source files
 MAX_DIRECTORY_BYTES = 16 << 20  # a zip's table of contents
@@ -12,7 +14,7 @@ MAX_NAMES = 100_000  # distinct operators, classes and methods together
 MAX_TYPE_LENGTH = 16_384  # the name of one type or function
 
 EXPORT = "torch.jit.script(model)._save_for_lite_interpreter('model.ptl')"
-USE_SUPPORTED_RELEASE = "Export the model again with PyTorch 2.6."
+USE_SUPPORTED_RELEASE = f"Export the model again with {PYTORCH_RELEASE}."
 
 
 class ModelError(Exception):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ptmobile.catalog.names import quoted
 from ptmobile.models.archive import Archive
 from ptmobile.models.facts import Facts
 from ptmobile.models.pickles import Global, Node, parse_pickle
 from ptmobile.models.refusals import USE_SUPPORTED_RELEASE, ModelError, damaged
-from ptmobile.oplists.names import quoted
 
 _CLASS_PREFIXES = ("__torch__.", "torch.jit.")
 # Where `requires_grad` is among the arguments of each function that makes a tensor.

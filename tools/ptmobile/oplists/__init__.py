@@ -1,7 +1,7 @@
 """Reads, merges and writes PyTorch's operator lists and operator dependency graphs."""
 
+from ptmobile.catalog.names import is_operator_name, nearest_names
 from ptmobile.oplists.graph import BASE, ROOT, dump_dependency_graph, read_dependency_graph
-from ptmobile.oplists.names import is_operator_name, nearest_names
 from ptmobile.oplists.op_list import OperatorEntry, OpList, merge
 from ptmobile.oplists.reader import read_op_list, read_with_keys
 from ptmobile.oplists.writer import dump_op_list

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ptmobile.catalog.names import nearest_names, quoted
 from ptmobile.errors import InputError
-from ptmobile.oplists.names import nearest_names, quoted
 
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ptmobile.catalog.names import quoted
 from ptmobile.errors import InputError
-from ptmobile.oplists.names import quoted
 from ptmobile.oplists.text import checked_operator
 
 MAX_TOKENS = 1_000_000

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ptmobile.catalog.names import SCALAR_TYPES, nearest_names, quoted
 from ptmobile.oplists.document import Node, parse_documents
-from ptmobile.oplists.names import SCALAR_TYPES, nearest_names, quoted
 from ptmobile.oplists.op_list import OperatorEntry, OpList, merge
 from ptmobile.oplists.pasted import pasted_names
 from ptmobile.oplists.text import checked_operator, read_text

@@ -6,8 +6,8 @@ import codecs
 import re
 from pathlib import Path
 
+from ptmobile.catalog.names import is_operator_name, quoted
 from ptmobile.errors import InputError
-from ptmobile.oplists.names import is_operator_name, quoted
 
 MAX_BYTES = 16 << 20
 

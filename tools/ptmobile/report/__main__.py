@@ -6,9 +6,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from ptmobile.catalog.index import load_index
 from ptmobile.errors import run_tool
-from ptmobile.index import load_index
-from ptmobile.needs import load_needs
+from ptmobile.needs.need import load_needs
 from ptmobile.oplists import read_op_list
 from ptmobile.report.library import read_library
 from ptmobile.report.link_map import read_link_map

@@ -8,18 +8,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ptmobile import index as kinds
-from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile.binary.mangling import qualified_name
+from ptmobile.catalog import index as kinds
+from ptmobile.catalog.index import Index, node
 from ptmobile.errors import InputError
-from ptmobile.index import Index, node
-from ptmobile.mangling import qualified_name
-from ptmobile.needs import Need, dump_needs
+from ptmobile.needs.need import Need, dump_needs
 from ptmobile.report.carried import held_nodes, scope_of, settings_of
 from ptmobile.report.library import Library
 from ptmobile.report.link_map import Piece
 from ptmobile.report.origins import HEADERS, LINKER, OWN, Origins
 from ptmobile.report.owners import Owners
-from ptmobile.selection import select, start_nodes
+from ptmobile.selection.closure import ROOT, Scope, Walk
+from ptmobile.selection.select import select, start_nodes
 
 _UNSTRIPPED = "Symbols, which stripping removes"
 _SECTION_KINDS = (
@@ -85,9 +85,9 @@ def by_origin(
     index: Index, library: Library, pieces: Sequence[Piece], needs: Sequence[Need]
 ) -> Breakdown:
     _check_map(library, pieces)
-    manifest = library.manifest
+    contents = library.contents
     called = {name for need in needs for name in start_nodes(index, Need("", symbols=need.symbols))}
-    owners = Owners(index, held_nodes(index, manifest, sorted(called)), library.architecture)
+    owners = Owners(index, held_nodes(index, contents, sorted(called)), library.architecture)
     origins = Origins(index)
     groups: dict[tuple[str, str, frozenset[str]], Counter[str]] = defaultdict(Counter)
     for piece in pieces:
@@ -95,10 +95,10 @@ def by_origin(
         key = (origin.component, origin.file, owners.of(origin, piece.symbol))
         groups[key][_function(piece)] += piece.size
 
-    held = {*manifest.roots, *manifest.operators}
-    plain = Scope(False, manifest.xnnpack, manifest.qnnpack)
+    held = {*contents.roots, *contents.operators}
+    plain = Scope(False, contents.xnnpack, contents.qnnpack, nested=False)
     starts = [(name, "") for name in index.base]
-    users = _operators_by_node(index, scope_of(manifest), held, owners)
+    users = _operators_by_node(index, scope_of(contents), held, owners)
     leaves: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     own: Counter[str] = Counter()
     optional: Counter[frozenset[str]] = Counter()
@@ -182,7 +182,7 @@ def _costs(
         # Versions of one model differ in their weights alone.
         key = dump_needs(dataclasses.replace(need, source="") for need in own)
         if key not in closures:
-            selection = select(index, own, settings_of(library.manifest))
+            selection = select(index, own, settings_of(library.contents))
             reached = owners.with_backends(name for walk in selection.walks for name in walk)
             used = [nodes for nodes in optional if not reached.isdisjoint(nodes)]
             closures[key] = (len(selection.operators), used)

@@ -1,4 +1,4 @@
-"""Reads back what a runtime holds: from the manifest in its library, or from its selection."""
+"""Reads back what a runtime holds: from the contents in its library, or from its selection."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ptmobile import index as kinds
-from ptmobile.closure import ROOT, Scope, Walk
+from ptmobile.catalog import index as kinds
+from ptmobile.catalog.index import Index, node
+from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.errors import InputError
-from ptmobile.index import Index, node
-from ptmobile.manifest import FORMAT, MARKER, OPTIONAL_FLAGS, Manifest
 from ptmobile.oplists import OpList
-from ptmobile.oplists.names import SCALAR_TYPES
-from ptmobile.selection import RUNTIME, Settings
+from ptmobile.selection.closure import ROOT, Scope, Walk, makes_nested
+from ptmobile.selection.contents import FORMAT, MARKER, OPTIONAL_FLAGS, Contents
+from ptmobile.selection.select import RUNTIME, Settings
 
 CALLED_BY = "called by "
 _START = f'{{"{MARKER}":'.encode()
 _FLAGS = ("xnnpack", "qnnpack", "quantized")
 
 
-def manifest_in(data: bytes, file: str) -> Manifest | None:
-    """The manifest in a library's bytes, where it is a C string."""
+def contents_in(data: bytes, file: str) -> Contents | None:
+    """The contents in a library's bytes, where it is a C string."""
     start = data.find(_START)
     if start < 0:
         return None
@@ -33,8 +33,8 @@ def manifest_in(data: bytes, file: str) -> Manifest | None:
     return _checked(raw, file)
 
 
-def manifest_of(selection: OpList, file: str) -> Manifest | None:
-    """The manifest that a selection states. Any other operator list has none."""
+def contents_of(selection: OpList, file: str) -> Contents | None:
+    """The contents that a selection states. Any other operator list has none."""
     facts = [note.partition("=")[::2] for note in selection.debug_info]
     raw: dict[str, Any] = dict(facts)
     if MARKER not in raw:
@@ -50,7 +50,7 @@ def manifest_of(selection: OpList, file: str) -> Manifest | None:
     return _checked(raw, file)
 
 
-def _checked(raw: dict[str, Any], file: str) -> Manifest:
+def _checked(raw: dict[str, Any], file: str) -> Contents:
     if str(raw[MARKER]) != str(FORMAT):
         cause = f"has a selection in format {raw[MARKER]!r}, and this pt reads format {FORMAT}"
         raise InputError(file, cause, "use the pt of the release that built it")
@@ -64,30 +64,31 @@ def _checked(raw: dict[str, Any], file: str) -> Manifest:
         and all(isinstance(x, list) and all(isinstance(name, str) for name in x) for x in lists)
     ):
         raise _damaged(file)
-    return Manifest(**{key: raw[key] for key in Manifest.__dataclass_fields__ if key in raw})
+    return Contents(**{key: raw[key] for key in Contents.__dataclass_fields__ if key in raw})
 
 
 def _damaged(file: str) -> InputError:
     return InputError(file, "has a damaged selection", "use the file as the build wrote it")
 
 
-def settings_of(manifest: Manifest) -> Settings:
-    backends = (manifest.xnnpack, manifest.qnnpack)
-    return Settings(manifest.dispatch, *backends, manifest.jit, manifest.training)
+def settings_of(contents: Contents) -> Settings:
+    backends = (contents.xnnpack, contents.qnnpack)
+    return Settings(contents.dispatch, *backends, contents.jit, contents.training)
 
 
-def scope_of(manifest: Manifest) -> Scope:
-    return Scope(manifest.quantized, manifest.xnnpack, manifest.qnnpack)
+def scope_of(contents: Contents) -> Scope:
+    nested = makes_nested(contents.roots)
+    return Scope(contents.quantized, contents.xnnpack, contents.qnnpack, nested)
 
 
-def held_nodes(index: Index, manifest: Manifest, more: Iterable[str] = ()) -> Walk:
+def held_nodes(index: Index, contents: Contents, more: Iterable[str] = ()) -> Walk:
     """The index's nodes that the runtime holds. `more` are nodes that its own C++ calls."""
-    index = index.extended(settings_of(manifest).sections)
-    walk = Walk(index, scope_of(manifest), {*manifest.roots, *manifest.operators})
-    walk.visit((node(ROOT, name), "a root of the library") for name in manifest.roots)
-    walk.visit((node(kinds.CLASS, name), "a class of the library") for name in manifest.classes)
+    index = index.extended(settings_of(contents).sections)
+    walk = Walk(index, scope_of(contents), {*contents.roots, *contents.operators})
+    walk.visit((node(ROOT, name), "a root of the library") for name in contents.roots)
+    walk.visit((node(kinds.CLASS, name), "a class of the library") for name in contents.classes)
     walk.visit((name, RUNTIME) for name in index.base)
-    rest = [*more, *(node(kinds.CALL, name) for name in manifest.operators)]
+    rest = [*more, *(node(kinds.CALL, name) for name in contents.operators)]
     return walk.visit((name, "C++ in the library") for name in rest)
 
 

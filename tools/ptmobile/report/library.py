@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptmobile.errors import InputError
-from ptmobile.manifest import Manifest
 from ptmobile.models.archive import Archive
 from ptmobile.models.refusals import ModelError
-from ptmobile.report.carried import manifest_in
+from ptmobile.report.carried import contents_in
+from ptmobile.selection.contents import Contents
 
 ELF = b"\x7fELF"
 _MAX_BYTES = 2 << 30
@@ -36,7 +36,7 @@ class Library:
     file: str  # what messages call it
     name: str
     data: bytes
-    manifest: Manifest
+    contents: Contents
 
     @property
     def architecture(self) -> str | None:
@@ -81,15 +81,15 @@ def find_library(path: Path) -> Library | None:
     found = []
     try:
         for file, name, data in _binaries(path):
-            if manifest := manifest_in(data, file):
-                found.append(Library(file, name, data, manifest))
+            if contents := contents_in(data, file):
+                found.append(Library(file, name, data, contents))
     except OSError as error:
         raise InputError(str(path), f"cannot be read: {error.strerror or error}", _FIX) from None
     except _ZIP_ERRORS:
         raise InputError(str(path), "is a damaged or encrypted zip archive", _FIX) from None
     for other in found:
         other.sections()  # The selection lies early in the file, so it outlives a cut.
-        if other.manifest != found[0].manifest:
+        if other.contents != found[0].contents:
             cause = f"holds different runtimes in {found[0].name} and {other.name}"
             raise InputError(str(path), cause, "unzip it, and name one library")
     return found[0] if found else None

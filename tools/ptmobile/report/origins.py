@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from posixpath import commonpath
 from typing import NamedTuple
 
+from ptmobile.catalog.index import GENERATED, Index
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
-from ptmobile.index import GENERATED, Index
 from ptmobile.report.link_map import Piece
 
 GLUE = "Generated operators"
@@ -22,10 +22,12 @@ XNNPACK = "XNNPACK"
 _SOURCES = (
     (re.compile(r"aten/.*/(quantized|ao_sparse)/"), "Quantized kernels"),
     (re.compile(r"aten/src/ATen/native/|ATen/(Ufunc|Composite)|caffe2/perfkernels/"), "Kernels"),
+    (re.compile(r"runtime/fast/"), "Kernels"),
     (re.compile(r"aten/|ATen/|c10/"), "Tensors and dispatcher"),
     (re.compile(r"torch/csrc/autograd/|runtime/training/"), "Autograd"),
     (re.compile(r"torch/|caffe2/serialize/|runtime/"), "Interpreter and loader"),
 )
+_INCLUDED = re.compile(r'^#include [<"](?!runtime/stubs/)(.*)[>"]$', re.MULTILINE)
 _SUPPORT_ARCHIVE = re.compile(
     r"lib(cpuinfo|pthreadpool|miniz|(std)?c\+\+\w*|gcc\w*|unwind|c_nonshared|clang_rt.*)\."
 )
@@ -53,7 +55,7 @@ class Origins:
         self._sources = {PurePosixPath(stub_name(source)).stem: source for source in files}
         for stub in core_sources(index):
             # The core compiles several files of a folder as one.
-            sources = re.findall(r"^#include <(.*)>$", stub.text, re.MULTILINE)
+            sources = _INCLUDED.findall(stub.text)
             name = f"{commonpath(sources)}/*" if len(sources) > 1 else sources[0]
             self._sources[PurePosixPath(stub.name).stem] = name
         self._known: dict[tuple[str, str], Origin] = {}
@@ -85,8 +87,6 @@ class Origins:
             for prefix, component in (("xnnpack_", XNNPACK), ("qnnpack_", QNNPACK)):
                 if stem.startswith(prefix):
                     return Origin(component, stem.removeprefix(prefix))
-            if core:
-                return Origin("Interpreter and loader", f"runtime/{stem}.cc")
         name = f"{archive}({stem})" if archive else stem
         support = _SUPPORT_ARCHIVE.match(archive) or re.fullmatch(r"crt(begin|end|i|n)\w*", name)
         return Origin(SUPPORT if support else OWN, name)

@@ -12,13 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from ptmobile import index as kinds
-from ptmobile.closure import Walk
+from ptmobile.binary.mangling import qualified_name
+from ptmobile.catalog import index as kinds
+from ptmobile.catalog.index import Index, node, split_node
 from ptmobile.generate.stubs import backend_stubs
-from ptmobile.index import Index, node, split_node
-from ptmobile.mangling import qualified_name
 from ptmobile.report import origins
 from ptmobile.report.origins import Origin
+from ptmobile.selection.closure import Walk
 
 _BACKEND_FILE = "backend"  # a kind of node of our own: one file of XNNPACK or QNNPACK
 _LENGTH = re.compile(r"\d+")

@@ -12,8 +12,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ptmobile.index import Index
-from ptmobile.needs import Need
+from ptmobile.catalog.index import Index
+from ptmobile.needs.need import Need
 from ptmobile.oplists import OpList
 from ptmobile.report import breakdown
 from ptmobile.report.carried import callers
@@ -29,14 +29,14 @@ def describe(
     selection: OpList | None,
 ) -> dict[str, Any]:
     """All that the page shows."""
-    manifest = library.manifest
+    contents = library.contents
     if pieces is None:
         parts = breakdown.by_section(library)
     else:
         parts = breakdown.by_origin(index, library, pieces, needs)
-    roots = set(manifest.roots)
+    roots = set(contents.roots)
     families = defaultdict(list)
-    for name in (*manifest.roots, *manifest.operators):
+    for name in (*contents.roots, *contents.operators):
         families[breakdown.family(name)].append(name)
     operators = [
         {
@@ -52,7 +52,7 @@ def describe(
         "library": library.name,
         "architecture": library.architecture,
         "bytes": len(library.data),
-        "selection": dataclasses.asdict(manifest),
+        "selection": dataclasses.asdict(contents),
         "mapped": parts.mapped,
         "base": parts.base,
         "sources": [dataclasses.asdict(cost) for cost in parts.costs],

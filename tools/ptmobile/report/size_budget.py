@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError, run_tool
-from ptmobile.index import load_index
 from ptmobile.report.link_map import Piece, read_link_map
 from ptmobile.report.origins import HEADERS, Origins
 

@@ -6,9 +6,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile import collect, traces
-from ptmobile.index import load_index
-from ptmobile.needs import dump_needs, load_needs
+from ptmobile.catalog.index import load_index
+from ptmobile.needs import collect, traces
+from ptmobile.needs.need import dump_needs, load_needs
 from ptmobile.oplists import read_op_list
 
 
@@ -20,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--op-list", action="append", nargs=2, default=[], help="FILE NAME")
     parser.add_argument("--trace", action="append", nargs="+", default=[], help="FILE NAME [MODEL]")
     parser.add_argument("--all-dtypes", action="store_true")
+    parser.add_argument("--only-traced-paths", action="store_true")
     parser.add_argument("--out", type=Path, required=True)
 
 
@@ -30,7 +31,8 @@ def run(options: Namespace) -> None:
         traces.TraceFile(name, traces.read_trace(Path(file), name), *model)
         for file, name, *model in options.trace
     ]
-    needs = traces.registry_needs(index, models, files, options.all_dtypes)
+    how = traces.Narrowing(options.all_dtypes, options.only_traced_paths)
+    needs = traces.registry_needs(index, models, files, how)
     for file, name in options.op_list:
         needs.append(collect.list_need(index, read_op_list(Path(file), name), name))
     if options.op:

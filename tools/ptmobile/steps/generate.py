@@ -5,11 +5,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.catalog import Catalog
-from ptmobile.derivatives import Derivatives
+from ptmobile.catalog import digest
+from ptmobile.catalog.derivatives import Derivatives
+from ptmobile.catalog.index import ARCHITECTURES, load_index
+from ptmobile.catalog.operators import Catalog
 from ptmobile.generate.sources import core_sources, runtime_sources
-from ptmobile.index import ARCHITECTURES, load_index
-from ptmobile.plan import Plan
+from ptmobile.selection.plan import Plan
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,11 +23,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     folders = {flags: Path(path) for flags, path in options.folder}
-    sources = core_sources(load_index())
     if options.plan:
         catalog, plan = Catalog.load(options.catalog), Plan.load(options.plan)
         derivatives = options.derivatives and Derivatives.load(options.derivatives)
         sources = runtime_sources(load_index(), catalog, plan, options.architecture, derivatives)
+    else:
+        digest.check()
+        sources = core_sources(load_index())
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
     for source in sources:

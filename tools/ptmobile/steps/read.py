@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.collect import model_need
-from ptmobile.index import load_index
+from ptmobile.catalog.index import load_index
 from ptmobile.models import read_model
-from ptmobile.needs import dump_needs
+from ptmobile.needs.collect import model_need
+from ptmobile.needs.need import dump_needs
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.catalog import Catalog
-from ptmobile.derivatives import Derivatives
+from ptmobile.catalog.derivatives import Derivatives
+from ptmobile.catalog.index import load_index
+from ptmobile.catalog.operators import Catalog
 from ptmobile.generate.sources import registration_sources
-from ptmobile.index import load_index
-from ptmobile.plan import Plan
+from ptmobile.selection.plan import Plan
 
 
 def configure(parser: ArgumentParser) -> None:

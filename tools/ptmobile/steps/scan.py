@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.elf import read_objects
+from ptmobile.binary.elf import read_objects
+from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError
-from ptmobile.index import load_index
-from ptmobile.needs import dump_needs
-from ptmobile.scan import scan
+from ptmobile.needs.need import dump_needs
+from ptmobile.needs.scan import scan
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,10 +6,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile import api, seal
-from ptmobile.elf import read_objects
-from ptmobile.index import load_index
-from ptmobile.plan import Plan
+from ptmobile.binary.elf import read_objects
+from ptmobile.catalog.index import load_index
+from ptmobile.link import exports, seal
+from ptmobile.selection.plan import Plan
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,9 +29,11 @@ def run(options: Namespace) -> None:
         for paths in (options.archives, options.deps, options.entry_points)
     )
     by_hand = [index.operators[name].symbol for name in plan.exported]
-    exported = api.exported(options.export, by_hand, runtime + deps, own, plan.settings.sections)
-    for entry in api.unmatched(options.export, exported, own):
+    exported = exports.exported(
+        options.export, by_hand, runtime + deps, own, plan.settings.sections
+    )
+    for entry in exports.unmatched(options.export, exported, own):
         print(f"warning: exports: {entry!r} matches no visible symbol", file=sys.stderr)
-    source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.manifest)
+    source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.contents)
     options.source.write_text(source, encoding="utf-8")
-    options.version_script.write_text(api.version_script(exported), encoding="utf-8")
+    options.version_script.write_text(exports.version_script(exported), encoding="utf-8")

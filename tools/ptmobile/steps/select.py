@@ -6,14 +6,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile import checks
-from ptmobile.extra_edges import add_edges, read_graph
-from ptmobile.index import load_index
-from ptmobile.manifest import selection_list
-from ptmobile.needs import load_needs
+from ptmobile.catalog.index import load_index
+from ptmobile.needs.need import load_needs
 from ptmobile.oplists import dump_op_list
-from ptmobile.plan import make_plan
-from ptmobile.selection import Settings, select
+from ptmobile.selection import checks
+from ptmobile.selection.contents import selection_list
+from ptmobile.selection.extra_edges import add_edges, read_graph
+from ptmobile.selection.plan import make_plan
+from ptmobile.selection.select import Settings, select
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.needs import dump_needs, load_needs, summary
+from ptmobile.needs.need import dump_needs, load_needs, summary
 
 
 def configure(parser: ArgumentParser) -> None:

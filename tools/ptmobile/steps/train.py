@@ -6,8 +6,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.needs import dump_needs, load_needs
-from ptmobile.training import for_training
+from ptmobile.needs.need import dump_needs, load_needs
+from ptmobile.selection.training import for_training
 
 
 def configure(parser: ArgumentParser) -> None:

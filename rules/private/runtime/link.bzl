@@ -1,0 +1,128 @@
+"""The second half of a library: archives the compiled runtime, and links the shared library."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+load("//rules/private/support:providers.bzl", "PtLibraryInfo", "PtObjectsInfo", "PtPlanInfo")
+load("//rules/private/support:tool.bzl", "TOOL_ATTRS", "run_step", "step_args")
+load("//third_party:flags.bzl", "COMMON_FLAGS", "CXX_FLAGS")
+load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
+load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_sources", "libraries_of", "whole_archive")
+load(":compile.bzl", "with_plan")
+load(":plan.bzl", "ClientInfo")
+load(":report.bzl", "REPORT_ATTRS", "report")
+
+visibility("//rules/...")
+
+def _own_archive(ctx, cc, part, outputs):
+    """Archives a part that another runtime would define again.
+
+    lld reports a few duplicate symbols in no fixed order, so the seal's telling one may not be among
+    them. Every such error names the archives, so their folder tells too.
+    """
+    name = "{0}_link/two_pytorch_runtimes_in_one_binary__merge_their_registries/{0}_{1}"
+    return whole_archive(cc, name.format(ctx.label.name, part), outputs)
+
+def _seal(ctx, cc, archives):
+    """Compiles the runtime's last source, and writes its version script."""
+    client = ctx.attr.plan[ClientInfo]
+    plan = ctx.attr.plan[PtPlanInfo].plan
+    source = ctx.actions.declare_file(ctx.label.name + "_link/seal.cpp")
+    script = ctx.actions.declare_file(ctx.label.name + "_link/exports.lds")
+    entry_points = [client.entry_points] if client.entry_points else []
+    deps = [archive_of(library) for library in libraries_of(client.cc_info.linking_context)]
+    deps = [archive for archive in deps if archive and archive != client.entry_points]
+    args = step_args(ctx).add("--plan", plan).add("--source", source).add("--version-script", script)
+    args.add_all("--archives", archives).add_all("--deps", deps).add_all("--entry-points", entry_points)
+    args.add_all(ctx.attr.exports, format_each = "--export=%s")
+    run_step(ctx, "seal", args, depset([plan] + archives + deps + entry_points), [source, script], "Sealing %{label}")
+    context = ctx.attr._hooks[CcInfo].compilation_context
+    outputs = compile_sources(cc, ctx.label.name + "_seal", [source], COMMON_FLAGS + CXX_FLAGS + ["-Os"], [context])
+    return _own_archive(ctx, cc, "seal", outputs), script
+
+def _runtime(ctx, cc):
+    core = ctx.attr._core[CcInfo]
+    selected = _own_archive(ctx, cc, "runtime", ctx.attr.selected[0][PtObjectsInfo].outputs)
+    seal, script = _seal(ctx, cc, [archive_of(library) for library in [selected] + libraries_of(core.linking_context)])
+    linker_input = cc_common.create_linker_input(
+        owner = ctx.label,
+        libraries = depset([seal, selected]),
+        user_link_flags = ["-Wl,--gc-sections", "-ldl", "-lm"] + (["-llog"] if cc.android else []),
+    )
+    own = CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])))
+    client = ctx.attr.plan[ClientInfo].cc_info
+    return cc_common.merge_cc_infos(direct_cc_infos = [ctx.attr._model[CcInfo]], cc_infos = [own, client, core]), script
+
+def _link_flags(ctx, cc, script, link_map):
+    flags = [
+        "--build-id=sha1",
+        "--version-script=" + script.path,
+        "-Bsymbolic",
+        "-Map=" + link_map.path,
+        "-O2",
+        "-soname=lib{}.so".format(ctx.label.name),
+        "-z,defs",
+    ]
+    if cc.android:
+        flags += ["-z,max-page-size=16384", "--no-rosegment", "--icf=safe"]
+    elif cc.toolchain.toolchain_id.startswith("rules_pytorch_mobile-"):
+        # Our own toolchains have lld, and a C library that reads packed relocations.
+        flags += ["--icf=safe", "-z,pack-relative-relocs"]
+    return ["-Wl," + flag for flag in flags] + ctx.attr.linkopts
+
+def _strip(ctx, cc, unstripped):
+    stripped = ctx.actions.declare_file("lib{}.so".format(ctx.label.name))
+    ctx.actions.run(
+        executable = cc.toolchain.strip_executable,
+        arguments = [ctx.actions.args().add("--strip-all").add("-o", stripped).add(unstripped)],
+        inputs = depset([unstripped], transitive = [cc.toolchain.all_files]),
+        outputs = [stripped],
+        mnemonic = "PtStrip",
+        progress_message = "Stripping %{output}",
+        toolchain = None,
+    )
+    return stripped
+
+def _link_impl(ctx):
+    cc = cc_setup(ctx)
+    cc_info, script = _runtime(ctx, cc)
+    link_map = ctx.actions.declare_file(ctx.label.name + "_link/link.map")
+    library = cc_common.link(
+        name = "{0}_symbols/{0}".format(ctx.label.name),
+        additional_inputs = [script],
+        additional_outputs = [link_map],
+        linking_contexts = [cc_info.linking_context],
+        output_type = "dynamic_library",
+        user_link_flags = _link_flags(ctx, cc, script, link_map),
+        **cc.common
+    ).library_to_link
+    unstripped = library.resolved_symlink_dynamic_library or library.dynamic_library
+    stripped = _strip(ctx, cc, unstripped)
+    client = ctx.attr.plan[ClientInfo]
+    return [
+        DefaultInfo(files = depset([stripped])),
+        OutputGroupInfo(report = report(ctx, stripped, link_map, client), selection = depset([client.selection]), symbols = depset([unstripped])),
+        PtLibraryInfo(
+            link_map = link_map,
+            needs = client.needs,
+            selection = client.selection,
+            stripped = stripped,
+            unstripped = unstripped,
+        ),
+        cc_info,
+    ]
+
+pt_runtime = rule(
+    implementation = _link_impl,
+    attrs = CC_ATTRS | REPORT_ATTRS | TOOL_ATTRS | {
+        "exports": attr.string_list(),
+        "linkopts": attr.string_list(),
+        "plan": attr.label(mandatory = True, providers = [ClientInfo, PtPlanInfo]),
+        "plan_handle": attr.string(mandatory = True),
+        "selected": attr.label(cfg = with_plan, mandatory = True),
+        "_core": attr.label(default = "//rules/private/runtime:core"),
+        "_hooks": attr.label(default = "//runtime:hooks"),
+        "_model": attr.label(default = "//runtime:model"),
+    },
+    fragments = ["cpp"],
+    provides = [CcInfo, PtLibraryInfo],
+    toolchains = CC_TOOLCHAINS + [CODEGEN_TOOLCHAIN],
+)

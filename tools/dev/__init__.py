@@ -1,0 +1,1 @@
+"""Tools for working on this project. No user's build runs them."""

@@ -1,0 +1,1 @@
+"""Runs the linters and the tests, as `tools/test`."""

@@ -1,1 +1,0 @@
-"""Generates the rules' reference from their docstrings."""

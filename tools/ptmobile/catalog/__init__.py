@@ -1,0 +1,1 @@
+"""What PyTorch has: its operators' C++, the operator index, and the policy for this version."""
