@@ -344,7 +344,7 @@ class ComparingTest(ConverterTest):
     def test_difference(self):
         nan, inf = float("nan"), float("inf")
         want = torch.tensor([100, 0, nan, inf])
-        self.assertEqual(difference(torch.tensor([100, 0.09, nan, inf]), want, 1e-3, 0), "")
+        self.assertEqual(difference(torch.tensor([100.09, 0, nan, inf]), want, 1e-3, 0), "")
         for got, wanted in (
             (torch.tensor([100, 0.11, nan, inf]), want),
             (torch.tensor([100, nan, nan, inf]), want),
@@ -414,7 +414,7 @@ class BadInputTest(ConverterTest):
             ({}, "no list of `args`"),
             ({"args": [], "expect": 1}, "unknown key 'expect'"),
             ({"args": [], "rtol": -1}, "`rtol` of case 1 is -1"),
-            ({"args": [{"tensor": "x.npy"}]}, "is not a value"),
+            ({"args": [{"npy": 1}]}, "is not a value"),
             ({"args": [{"npy": "absent.npy"}]}, "absent.npy: cannot read it"),
             ({"args": [{"npy": "junk.npy"}]}, "junk.npy: this is not an array"),
             ({"args": [], "method": "absent"}, "does not have"),

@@ -13,6 +13,11 @@ PtRegistryInfo = provider(
     },
 )
 
+PtCasesInfo = provider(
+    doc = "The cases that a model carries. They run where a rule is given no `inputs`.",
+    fields = {"cases": "A File in the plain form, as `ptconvert.cases.write_cases` writes it."},
+)
+
 PtTraceInfo = provider(
     doc = "A trace, and the model that it ran.",
     fields = {
