@@ -379,10 +379,10 @@ class BadInputTest(ConverterTest):
             archive.writestr("notes/todo.txt", "train")
         for data, phrase in (
             (b"", "empty"),
-            (b"junk" * 50, "not a TorchScript model"),
-            (other_zip.getvalue(), "not a TorchScript model"),
+            (b"junk" * 50, "not a PyTorch model"),
+            (other_zip.getvalue(), "not a PyTorch model"),
             (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-            (good[: len(good) // 2], "truncated or corrupt"),
+            (good[: len(good) // 2], "truncated or damaged"),
             (flipped, "wrong checksum"),
             (checkpoint(), "state_dict"),
             (checkpoint(_use_new_zipfile_serialization=False), "state_dict"),
@@ -393,7 +393,7 @@ class BadInputTest(ConverterTest):
                 self.src.write_bytes(data)
                 self.assert_refused([], str(self.src), phrase)
         self.src.unlink()
-        self.assert_refused([], "cannot read it")
+        self.assert_refused([], "does not exist")
 
     def test_undefined_operator(self):
         library = torch.library.Library("elsewhere", "DEF")

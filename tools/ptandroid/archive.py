@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ptandroid.zips import write_zip
-from ptmobile.binary.elf import Object
+from ptmobile.binary import Object
 from ptmobile.errors import InputError, run_tool
 
 _MANIFEST = """\

@@ -14,12 +14,9 @@ import torch
 from ptconvert.archive import record_name
 from ptconvert.failure import cause_of
 from ptmobile.errors import InputError
+from ptmobile.models import Kind, kind_of, not_a_model
 
-_SAVE_AS_TORCHSCRIPT = (
-    'save the model with torch.jit.script(model).save("model.pt"), or with torch.jit.trace.'
-)
 _USE_AS_IT_IS = "name it directly in `models`, or set `src` to the file that torch.jit.save wrote."
-_LEGACY_CHECKPOINT_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
 
 @dataclass(frozen=True)
@@ -57,16 +54,15 @@ class Source:
 def read_source(path: Path) -> Source:
     """Reads a file that torch.jit.save wrote."""
     name = str(path)
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(name, f"cannot read it: {error.strerror}", "check the path.") from error
-    if not data.startswith(b"PK"):
-        raise _not_an_archive(name, data)
+    kind = kind_of(path)
+    if kind in (Kind.LITE, Kind.FLATBUFFER):
+        raise InputError(name, f"this is already {kind.value}", _USE_AS_IT_IS)
+    if kind is not Kind.TORCHSCRIPT:
+        raise not_a_model(kind, name, 'torch.jit.script(model).save("model.pt")')
+    data = path.read_bytes()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = {record_name(e.filename): e for e in archive.infolist() if not e.is_dir()}
-            _check_records(name, set(entries))
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"wrong checksum in {record_name(damaged)}")
             extra_files = {
@@ -86,32 +82,3 @@ def read_source(path: Path) -> Source:
 def _code(data: bytes) -> list[bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         return [archive.read(entry) for entry in archive.namelist() if entry.endswith(".py")]
-
-
-def _not_an_archive(name: str, data: bytes) -> InputError:
-    if not data:
-        return InputError(name, "the file is empty", _SAVE_AS_TORCHSCRIPT)
-    if data.startswith(b"version https://git-lfs"):
-        return InputError(name, "this is a Git LFS pointer, not the model", "run `git lfs pull`.")
-    if data[4:8] == b"PTMF":
-        return InputError(name, "this is already a lite model (flatbuffer)", _USE_AS_IT_IS)
-    if _LEGACY_CHECKPOINT_MAGIC in data[:32]:
-        return _checkpoint(name)
-    return InputError(name, "this is not a TorchScript model", _SAVE_AS_TORCHSCRIPT)
-
-
-def _checkpoint(name: str) -> InputError:
-    return InputError(
-        name,
-        "this is a torch.save checkpoint, such as a state_dict, and holds no TorchScript code",
-        f"load the weights into the model in Python, then {_SAVE_AS_TORCHSCRIPT}",
-    )
-
-
-def _check_records(name: str, records: set[str]) -> None:
-    if "bytecode.pkl" in records:
-        raise InputError(name, "this is already a lite model (.ptl)", _USE_AS_IT_IS)
-    if "data.pkl" not in records:
-        raise InputError(name, "this zip archive is not a TorchScript model", _SAVE_AS_TORCHSCRIPT)
-    if "constants.pkl" not in records:
-        raise _checkpoint(name)

@@ -220,7 +220,7 @@ def test_our_graph_covers_a_selection_and_adds_nothing_to_it(pt):
         ("select methods.ptl -o .", "cannot be written"),
         ("diff methods.ptl methods.ff --trace empty", "applies only"),
         ("report methods.ptl", "not a library"),
-        ("report absent.so", "cannot be read"),
+        ("report absent.so", "does not exist"),
     ],
 )
 def test_bad_input_gives_one_message(pt, arguments, message):

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from pt_support import CODE, LINKERS, TOOLS, contents_for, link
 
+from ptmobile.binary import Piece, read_link_map
 from ptmobile.report import size_budget
-from ptmobile.report.link_map import Piece, read_link_map
 
 BOTH = ("methods.ptl", "prepacked.ptl")
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>$data \"'&amp;\u2028"
@@ -106,7 +106,7 @@ def test_files_of_another_build_are_refused(pt, library, tmp_path):
     assert pt("report", library, "--link-map", "other.yaml").refuses("is not a link map")
     assert pt("report", library, "other.yaml").refuses("is not the selection of")
     library.write_bytes(library.read_bytes()[:-200])
-    assert pt("report", library).refuses("section table")
+    assert pt("report", library).refuses("truncated or damaged")
     assert not Path("report.html").exists()
 
 

@@ -1,7 +1,7 @@
 """Writes the small models in fixtures/, and beside each the operators that PyTorch lists for it.
 
-Run it with PyTorch 2.6.0 built with XNNPACK and QNNPACK. With any other release it writes only
-`saved_by_<release>.*`, which show that the files of that release are read too.
+Run it with PyTorch 2.6.0 built with XNNPACK and QNNPACK, and with tools/ in PYTHONPATH. With any
+other release it writes only `saved_by_<release>.*`, which show that its files are read too.
 """
 
 import json
@@ -11,6 +11,8 @@ from typing import NamedTuple
 import torch
 from torch.jit import mobile
 from torch.utils.mobile_optimizer import optimize_for_mobile
+
+from ptconvert.archive import make_reproducible
 
 FIXTURES = Path(__file__).parent / "fixtures"
 LISTED = FIXTURES / "listed_by_pytorch.json"
@@ -85,6 +87,49 @@ class Linear(torch.nn.Linear):
         return torch.nn.functional.linear(x, self.weight, self.bias)
 
 
+class Asks(torch.nn.Module):
+    """Each method chooses dtypes, a layout or a device in its own way."""
+
+    def __init__(self):
+        super().__init__()
+        self.kind = torch.bfloat16
+
+    def literal(self, x, rare: bool):
+        if rare:
+            return torch.zeros([x.size(0), 3], dtype=torch.int16, device=x.device).to(torch.half)
+        return x.sum(2, dtype=torch.double) + x.to(torch.uint16)
+
+    def borrowed(self, x):
+        kind = x.dtype
+        return torch.ones(2, dtype=kind).to(kind) + torch.arange(3, dtype=x.dtype).sum(0)
+
+    def computed(self, x, rare: bool):
+        return x.to(torch.half if rare else torch.double).to(self.kind)
+
+    def imaginary(self, x):
+        return x * 2j
+
+    def meta(self, x):
+        return x.to("meta")
+
+    def layout(self, x):
+        return torch.zeros_like(x, layout=torch.sparse_coo)
+
+
+def asking(method):
+    return torch.jit.script(type("Asks", (Asks,), {"forward": getattr(Asks, method)})())
+
+
+def save_asking():
+    listed = save_source(asking("literal"), "asks_literal.pt")
+    for method in ("literal", "borrowed", "computed", "imaginary", "meta", "layout"):
+        listed |= save_both(asking(method), f"asks_{method}")
+    assert mobile._backport_for_mobile(
+        str(FIXTURES / "asks_literal.ptl"), str(FIXTURES / "asks_literal_v5.ptl"), 5
+    )
+    return listed
+
+
 def save(module, name):
     """Saves zip or flatbuffer bytecode, and gives the operators that PyTorch reads back."""
     path = str(FIXTURES / name)
@@ -101,9 +146,23 @@ def save_source(module, name):
     return {name: sorted(torch.jit.export_opnames(module))}
 
 
+def save_float16():
+    """Only a server's engine packs these. The scripted layer keeps its int8 branch too."""
+    torch.backends.quantized.engine = "fbgemm"
+    linear, lstm = (
+        torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(layer), dtype=torch.float16)
+        for layer in (torch.nn.Linear(2, 2), torch.nn.LSTM(2, 2))
+    )
+    listed = save_both(torch.jit.script(linear), "half_linear")
+    listed |= save_both(torch.jit.trace(lstm, torch.ones(1, 1, 2)), "half_lstm")
+    traced = FIXTURES / "half_lstm.ptl"  # The tracer records paths of its own.
+    traced.write_bytes(make_reproducible(traced.read_bytes()))
+    return listed
+
+
 def save_pinned():
     methods, control = torch.jit.script(Methods()), torch.jit.script(Control())
-    listed = save_both(methods, "methods") | save_source(methods, "methods.pt")
+    listed = save_both(methods, "methods") | save_source(methods, "methods.pt") | save_asking()
     listed |= save(control, "control.ptl") | save_source(control, "control.pt")
     for version in (4, 5, 6, 7):
         path = str(FIXTURES / f"methods_v{version}.ptl")
@@ -114,6 +173,8 @@ def save_pinned():
     torch.backends.quantized.engine = "qnnpack"
     dynamic = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(torch.nn.Linear(2, 2)))
     listed |= save_both(torch.jit.freeze(torch.jit.script(dynamic)), "dynamic")
+
+    listed |= save_float16()
 
     scales, zero_points = torch.ones(2, dtype=torch.double), torch.zeros(2, dtype=torch.long)
     channels = torch.quantize_per_channel(torch.ones(2, 2), scales, zero_points, 0, torch.quint8)

@@ -48,6 +48,13 @@ def text(value):
     return b"X" + struct.pack("<I", len(value)) + value.encode()
 
 
+def code_table(**rows):
+    """The tables of a function in `bytecode.pkl`."""
+    return tuple(
+        (dict.fromkeys(("instructions", "operators", "constants", "types"), ()) | rows).items()
+    )
+
+
 def flatbuffer_of_tuples(members, bytecode_version=9, operator_version=1, repeat=1):
     """A module whose value 0 is None, and whose next values are tuples of the given indices."""
     builder = flatbuffers.Builder()

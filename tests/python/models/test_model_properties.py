@@ -4,7 +4,7 @@ import pickle
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from model_files import fixture, read_bytes, records, refusal, with_record, zipped
+from model_files import code_table, fixture, read_bytes, records, refusal, with_record, zipped
 
 from ptmobile.errors import InputError
 from ptmobile.oplists import is_operator_name
@@ -74,7 +74,7 @@ CALLS = st.tuples(
 @given(st.lists(st.lists(CALLS, max_size=5), max_size=4))
 def test_largest_argument_count_wins(tmp_path, functions):
     tables = [
-        (f"__torch__.Inner.f{index}", (("operators", tuple(calls)), ("types", ())))
+        (f"__torch__.Inner.f{index}", code_table(operators=tuple(calls)))
         for index, calls in enumerate(functions)
     ]
     info = read_bytes(tmp_path, with_record("bytecode.pkl", pickle.dumps((8, *tables), protocol=2)))

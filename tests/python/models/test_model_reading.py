@@ -9,7 +9,17 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from model_files import FIXTURES, edited, fixture, read_bytes, records, text, with_record
+from model_files import (
+    FIXTURES,
+    code_table,
+    edited,
+    fixture,
+    read_bytes,
+    records,
+    text,
+    with_record,
+    zipped,
+)
 
 import ptmobile
 from ptmobile.models import ModelInfo, read_model
@@ -119,7 +129,7 @@ def test_classes_and_dtypes(suffix):
 def test_class_named_only_in_a_type_table(tmp_path):
     types = ("List[__torch__.torch.classes.my_ns.Foo]",)
     constants = ("__torch__.torch.classes.only.Text",)
-    code = (("operators", ()), ("constants", constants), ("types", types))
+    code = code_table(constants=constants, types=types)
     bytecode = pickle.dumps((4, ("__torch__.Methods.forward", code)), protocol=2)
     info = read_bytes(tmp_path, with_record("bytecode.pkl", bytecode))
     assert (info.classes, info.methods) == ({"my_ns.Foo"}, ("forward",))
@@ -159,13 +169,37 @@ def test_tensor_data_is_not_read(tmp_path, name):
     assert peak < 4 << 20
 
 
-def test_needs_only_the_standard_library():
+def test_a_zip_needs_only_the_standard_library():
     program = (
         "import sys, pathlib; sys.path.insert(0, sys.argv[1]);"
         "from ptmobile.models import read_model;"
-        "print(*(read_model(pathlib.Path(path)).format for path in sys.argv[2:]))"
+        "print(read_model(pathlib.Path(sys.argv[2])).format)"
     )
     tools = Path(ptmobile.__file__).parents[1]
-    models = (FIXTURES / "methods.ptl", FIXTURES / "methods.ff")
-    output = subprocess.check_output([sys.executable, "-BIS", "-c", program, tools, *models])
-    assert output.split() == [b"zip", b"flatbuffer"]
+    command = [sys.executable, "-BIS", "-c", program, tools, FIXTURES / "methods.ptl"]
+    assert subprocess.check_output(command).split() == [b"zip"]
+
+
+@pytest.mark.parametrize(
+    "name", ["half_linear.ptl", "half_linear.ff", "half_lstm.ptl", "half_lstm.ff"]
+)
+def test_float16_layers_are_told_by_their_packed_weights(name):
+    assert "float16_weights" in read_model(FIXTURES / name).features
+
+
+@pytest.mark.parametrize(
+    "name", ["dynamic.ptl", "dynamic.ff", "old/int8_1_9.ptl", "old/int8_1_13.ff"]
+)
+def test_int8_layers_are_not(name):
+    assert "float16_weights" not in read_model(FIXTURES / name).features
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"model/": b"", "model/data/": b""}, {"model/.DS_Store": b"x"}],
+    ids=["folders", "litter"],
+)
+def test_zipped_again_within_its_folder(tmp_path, extra):
+    own = {f"model/{record}": data for record, data in records("methods.ptl").items()}
+    data = zipped(extra | own, folder="", compression=zipfile.ZIP_DEFLATED)
+    assert read_bytes(tmp_path, data) == read_model(FIXTURES / "methods.ptl")

@@ -8,9 +8,11 @@ import zipfile
 
 import pytest
 from model_files import (
+    code_table,
     edited,
     fixture,
     flatbuffer_of_tuples,
+    read_bytes,
     records,
     refusal,
     text,
@@ -38,10 +40,24 @@ def with_operator(name):
     return edited("methods.ptl", "bytecode.pkl", text("aten::relu"), text(name))
 
 
+def with_entry(path):
+    own = {f"model/{record}": data for record, data in records("methods.ptl").items()}
+    return zipped(own | {path: b"3"}, folder="")
+
+
+def with_types(arguments=(), returns=(), **tables):
+    def rows(types):
+        return tuple((("name", "x"), ("type", name)) for name in types)
+
+    schema = (("arguments", rows(["__torch__.Methods", *arguments])), ("returns", rows(returns)))
+    function = ("__torch__.Methods.forward", code_table(**tables), schema)
+    return with_record("bytecode.pkl", pickle.dumps((8, function), protocol=2))
+
+
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 CASES = {
     "is empty": b"",
-    "it has only 2 bytes": b"PK",
+    "it has only a few bytes": b"PK",
     "truncated or damaged: the zip directory": fixture("methods.ptl")[:-30],
     "truncated or damaged: the flatbuffer": fixture("methods.ff")[:-1],
     "'data.pkl' fails its integrity check": fixture("methods.ptl").replace(b"steps", b"stops"),
@@ -58,11 +74,21 @@ CASES = {
     "TensorFlow Lite": b"\x1c\0\0\0TFL3\x14\0",
     "ExecuTorch": b"\x38\0\0\0ET12eh00",
     "GGUF": b"GGUF\3\0\0\0",
-    "torch.export (.pt2)": zipped({"archive_format": b"pt2", "archive_version": b"0"}),
+    'pt_mobile_model(name = "model_mobile", src = "model.ptl")': zipped(
+        {"archive_format": b"pt2", "archive_version": b"0"}
+    ),
     "(.pt2) archive": zipped({"serialized_exported_program.json": b"{}"}, folder=""),
     "torch.package": zipped({".data/extern_modules": b"", ".data/version": b"6"}),
-    "holds 'a/m.ptl'": zipped({"m.ptl": fixture("methods.ptl")}, folder="a/"),
+    "a zip archive that holds a model": zipped({"m.ptl": fixture("methods.ptl")}, folder="a/"),
     "in one top folder": zipped(records("methods.ptl"), folder="outer/model/"),
+    "'__MACOSX/._model' outside its top folder": with_entry("__MACOSX/._model"),
+    "'notes.txt' outside its top folder": with_entry("notes.txt"),
+    "'model/version' twice": with_entry("model/versioX").replace(b"versioX", b"version"),
+    "a member of the enum '__torch__.Color'": with_record(
+        "data.pkl", b"\x80\x02c__torch__\nColor\nK\1R."
+    ),
+    "forward that takes a '__torch__.Pair'": with_types(arguments=["__torch__.Pair"]),
+    "an operator or a constant that it does not list": with_types(instructions=(("OP", 0, 0),)),
     "zip archive, but not a PyTorch model": zipped({}),
     "compressed in a way": zipped(records("methods.ptl"), compression=zipfile.ZIP_BZIP2),
     "compressed file": gzip.compress(fixture("methods.ptl")),
@@ -103,6 +129,32 @@ CASES = {
 @pytest.mark.parametrize("cause", CASES)
 def test_message(tmp_path, cause):
     assert cause in refusal(tmp_path, CASES[cause])
+
+
+PAIR = "__torch__.Pair[NamedTuple, [[a, Tensor],[b, List[int]]]]"
+
+
+@pytest.mark.parametrize(
+    ("tables", "culprit"),
+    [
+        ({"returns": ["List[__torch__.Pair]"], "types": (PAIR,)}, "__torch__.Pair"),
+        ({"returns": ["Optional[__torch__.Pair]"]}, "__torch__.Pair"),
+        ({"returns": ["Tuple[()]"]}, "()"),
+        ({"arguments": ["List[Union[int, str]]"]}, "Union"),
+        ({"arguments": ["Future[int]"]}, "Future"),
+        ({"types": ("Union[int, str]",)}, "Union"),
+        ({"types": ("List[__torch__.Pair]", PAIR)}, "__torch__.Pair"),
+        ({"types": (PAIR.replace("Pair", "torch.nn.Packed"),)}, "NamedTuple"),
+        ({"types": (PAIR, "List[__torch__.Pair]", f"Dict[str,{PAIR}]")}, None),
+        ({"returns": ["__torch__.Pair"], "arguments": ["Union[int, Tensor]"]}, None),
+        ({"arguments": ["Dict[str, Optional[__torch__.torch.classes.my.Queue]]"]}, None),
+    ],
+)
+def test_types_that_the_lite_loader_parses(tmp_path, tables, culprit):
+    if culprit:
+        assert f"cannot read '{culprit}'" in refusal(tmp_path, with_types(**tables))
+    else:
+        assert read_bytes(tmp_path, with_types(**tables)).methods == ("forward",)
 
 
 def test_paths_that_are_not_files(tmp_path):

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import pprint
 
 import pytest
@@ -12,6 +13,7 @@ from ptmobile.oplists import (
     OperatorEntry,
     OpList,
     document,
+    dump_op_list,
     nearest_names,
     pasted,
     read_op_list,
@@ -130,6 +132,15 @@ def test_dict_form_as_json(read, style):
     assert read(json.dumps(yaml.safe_load(TRACE), default=list, **style)) == FROM_TRACE
 
 
+def test_quotes_and_spaces_of_a_code_page(read):
+    assert read("[\u2018aten::add.Tensor\u2019,\u00a0aten::relu]".encode("cp1252")) == FROM_NAMES
+
+
+def test_a_file_name_that_is_not_utf8(read):
+    written = dump_op_list(OpList(debug_info=(os.fsdecode(b"caf\xe9.ptl"),)))
+    assert read(written).debug_info == ("caf\\udce9.ptl",)
+
+
 def test_json_escapes(read):
     notes = ("\\ud83d\\ude00", "\U0001f600")
     assert read(json.dumps({"debug_info": notes})).debug_info == notes
@@ -163,7 +174,7 @@ operators:
         ("# nothing\n", None, "is empty"),
         (b"PK\3\4\0\0", None, "is a model"),
         ("version https://git-lfs.github.com/spec/v1\n", None, "Git LFS"),
-        (codecs.BOM_UTF16_LE + b"a", None, "not valid UTF-16"),
+        (codecs.BOM_UTF16_LE + b"a", None, "is empty"),
         ("- aten::add\n- aten::\0", 2, "control character"),
         ("- aten::add\n- relu\n", 2, "such as aten::relu."),
         ("torch.ops.aten.mul.Tensor\n", 1, "such as aten::mul.Tensor."),

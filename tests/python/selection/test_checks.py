@@ -80,6 +80,47 @@ def test_an_upgrader_fills_in_no_default_argument(operator, arguments, changed_i
     assert refusal(model, "methods.ptl", operator_version=old, **mixed) == said
 
 
+@pytest.mark.parametrize("suffix", [".ptl", ".ff"])
+@pytest.mark.parametrize(
+    ("method", "dtypes"),
+    [
+        ("literal", "Double Half Short UInt16"),
+        ("borrowed", ""),
+        ("computed", "BFloat16 Double Half"),
+        ("imaginary", "ComplexDouble ComplexFloat"),
+    ],
+)
+def test_the_dtypes_that_code_asks_for(method, suffix, dtypes):
+    assert model(f"asks_{method}{suffix}").dtypes == dtypes.split()
+
+
+@pytest.mark.parametrize("name", ["asks_literal_v5.ptl", "asks_literal.pt"])
+def test_old_bytecode_and_source_ask_for_the_same(name):
+    assert model(name).dtypes == model("asks_literal.ptl").dtypes
+
+
+@pytest.mark.parametrize("suffix", [".ptl", ".ff"])
+def test_a_device_or_a_layout_without_kernels(suffix):
+    assert "makes a meta tensor with aten::to." in refusal(model, f"asks_meta{suffix}")
+    assert "sparse or MKL-DNN tensor with aten::zeros_like" in refusal(
+        model, f"asks_layout{suffix}"
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["to_sparse", "to_sparse_csr", "sparse_coo_tensor.indices", "to_mkldnn", "mkldnn_linear"],
+)
+def test_an_operator_that_makes_another_layout(name):
+    assert f"uses aten::{name}, which makes a sparse" in refusal(check, uses(f"aten::{name}"))
+    check(uses("aten::to_dense", "aten::sparse_dim", "prim::is_sparse", "prim::is_mkldnn"))
+
+
+@pytest.mark.parametrize("name", ["half_linear.ptl", "half_lstm.ptl", "half_lstm.ff"])
+def test_a_float16_layer(name):
+    assert "layer that was quantized to float16" in refusal(check, model(name))
+
+
 def test_a_misspelt_operator(tmp_path):
     (tmp_path / "ops.yaml").write_text("# Ours.\n- aten::relu\n- aten::sigmiod\n")
     listed = read_op_list(tmp_path / "ops.yaml")

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from selecting import INDEX, PROJECT, compiled, tool
 
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import exports_file, read_objects
 from ptmobile.binary.mangling import qualified_name
 from ptmobile.errors import InputError
 from ptmobile.link import exports, seal
@@ -128,7 +128,7 @@ def objects(tmp_path_factory):
 def test_exports(tmp_path, objects, entries, has_srcs, names):
     linked, own = (list(read_objects(path)) for path in objects)
     symbols = exports.exported(entries, ["ones"], linked, own if has_srcs else [])
-    (tmp_path / "exports.lds").write_text(exports.version_script(symbols))
+    (tmp_path / "exports.lds").write_text(exports_file(symbols))
     tool(
         tmp_path, "g++", "-shared", "-s", "-Wl,--version-script=exports.lds", *objects, "-o", "a.so"
     )

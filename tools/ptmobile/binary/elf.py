@@ -1,4 +1,4 @@
-"""Reads symbols and strings from ELF objects and archives.
+"""Reads ELF objects, libraries and archives, and writes an ELF linker's list of exports.
 
 A runtime's archives hold some 100,000 symbols, which pyelftools takes most of a minute to read.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ _SYMTAB, _DYNAMIC, _DYNSYM = 2, 6, 11
 _NEEDED = 1
 _WEAK, _TLS, _PROTECTED = 2, 6, 3
 _ALLOCATED, _EXECUTABLE, _NO_BITS = 2, 4, 8
+_MACHINES = {40: "armv7", 62: "x86_64", 183: "arm64"}
 
 
 class Symbol(NamedTuple):
@@ -33,6 +34,12 @@ class Symbol(NamedTuple):
     weak: bool
     visible: bool
     thread_local: bool
+
+
+class Section(NamedTuple):
+    name: str
+    size: int
+    loaded: bool
 
 
 class _Section(NamedTuple):
@@ -55,6 +62,10 @@ class Object:
     @property
     def _wide(self) -> bool:
         return self.data[4:5] == b"\2"
+
+    @property
+    def architecture(self) -> str | None:
+        return _MACHINES.get(self._unpack("<H", 18)[0])
 
     def _damaged(self) -> InputError:
         return _damaged(self.file or self.name)
@@ -79,21 +90,40 @@ class Object:
             raise self._damaged()
         return self.data[offset : offset + size]
 
+    def _strings(self, number: int) -> Callable[[int], str]:
+        """Looks names up in the string table that is the section of that number."""
+        if number >= len(self._sections):
+            raise self._damaged()
+        names = self._bytes(self._sections[number].offset, self._sections[number].size)
+
+        def name(start: int) -> str:
+            if (end := names.find(0, start)) < 0:
+                raise self._damaged()
+            return names[start:end].decode(errors="replace")
+
+        return name
+
+    def _table(self, section: _Section, layout: str) -> list[tuple[int, ...]]:
+        if section.size % struct.calcsize(layout):
+            raise self._damaged()
+        return list(struct.iter_unpack(layout, self._bytes(section.offset, section.size)))
+
     def _rows(self, *, local: bool) -> Iterator[tuple[str, int, int, int]]:
         """Each symbol's name, type and binding, visibility and section."""
         tables = [s for kind in (_SYMTAB, _DYNSYM) for s in self._sections if s.type == kind]
         for table in tables[:1]:
-            layout = struct.Struct("<IBBH16x" if self._wide else "<I8xBBH")
-            if table.link >= len(self._sections) or table.size % layout.size:
-                raise self._damaged()
-            strings = self._sections[table.link]
-            names = self._bytes(strings.offset, strings.size)
-            rows, first_global = self._bytes(table.offset, table.size), table.info * layout.size
-            rows = rows[:first_global] if local else rows[first_global:]
-            for start, info, other, section in layout.iter_unpack(rows):
-                if (end := names.find(0, start)) < 0:
-                    raise self._damaged()
-                yield names[start:end].decode(errors="replace"), info, other, section
+            name = self._strings(table.link)
+            rows = self._table(table, "<IBBH16x" if self._wide else "<I8xBBH")
+            for start, info, other, section in rows[: table.info] if local else rows[table.info :]:
+                yield name(start), info, other, section
+
+    def sections(self) -> list[Section]:
+        """Those that take room in the file."""
+        name = self._strings(self._unpack("<H", 62 if self._wide else 50)[0])
+        stored = [s for s in self._sections if s.size and s.type != _NO_BITS]
+        if sum(section.size for section in stored) > len(self.data):
+            raise self._damaged()
+        return [Section(name(s.name), s.size, bool(s.flags & _ALLOCATED)) for s in stored]
 
     def symbols(self) -> Iterator[Symbol]:
         """The global symbols. Those of a stripped library are its dynamic ones."""
@@ -112,14 +142,12 @@ class Object:
 
     def needed(self) -> Iterator[str]:
         """The shared libraries that it asks the loader for."""
-        layout = struct.Struct("<qQ" if self._wide else "<iI")
         for table in (section for section in self._sections if section.type == _DYNAMIC):
-            if table.link >= len(self._sections) or table.size % layout.size:
-                raise self._damaged()
-            names = self._bytes(self._sections[table.link].offset, self._sections[table.link].size)
-            for tag, start in layout.iter_unpack(self._bytes(table.offset, table.size)):
-                if tag == _NEEDED:
-                    yield names[start:].partition(b"\0")[0].decode(errors="replace")
+            name, rows = (
+                self._strings(table.link),
+                self._table(table, "<qQ" if self._wide else "<iI"),
+            )
+            yield from (name(start) for tag, start in rows if tag == _NEEDED)
 
     def strings(self) -> Iterator[str]:
         """The C strings in its data."""
@@ -130,6 +158,22 @@ class Object:
                 for text in re.findall(rb"[ -~]+\0?", content):
                     if text.endswith(b"\0"):
                         yield text[:-1].decode()
+
+
+def is_compiled(head: bytes) -> bool:
+    """Whether a file that starts so is meant for `read_objects`."""
+    return head.startswith((_ELF, _ARCHIVE, _THIN_ARCHIVE, _BITCODE))
+
+
+def is_object(head: bytes) -> bool:
+    """Whether it is one object, library or program, and not an archive of them."""
+    return head.startswith(_ELF)
+
+
+def exports_file(symbols: Iterable[str]) -> str:
+    """The version script that makes a library export these symbols and no other."""
+    names = "".join(f'    "{symbol}";\n' for symbol in sorted(symbols))
+    return "{\n" + (f"  global:\n{names}" if names else "") + "  local: *;\n};\n"
 
 
 def read_objects(path: Path) -> Iterator[Object]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import struct
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,16 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptmobile import oplists
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import read_objects
 from ptmobile.catalog.index import Index
 from ptmobile.errors import InputError
-from ptmobile.models import ModelInfo, read_model
+from ptmobile.models import Kind, ModelInfo, kind_of, read_model
 from ptmobile.needs import collect, traces
 from ptmobile.needs.need import Need
 from ptmobile.needs.scan import scan
 from ptmobile.oplists import OpList
 from ptmobile.report.carried import contents_of
-from ptmobile.report.library import ELF, find_library, holds_libraries, read_library
+from ptmobile.report.library import find_library, read_library
 from ptmobile.selection import checks
 from ptmobile.selection.contents import Contents
 from ptmobile.selection.extra_edges import add_edges, read_graph
@@ -29,15 +27,8 @@ from ptmobile.selection.training import for_training
 
 INPUT_HELP = "a model, an operator list, or a C++ object file or archive"
 
-_HEAD_BYTES = 512
-# Text has no control characters, unless it is UTF-16 or UTF-32. A web page is a failed download.
-_TEXT = re.compile(
-    rb"(?!\s*<|version https://git-lfs)[^\0-\x08\x0e-\x19]+\Z"
-    rb"|\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0?([\t-~]\0){4}"
-)
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")
 _MODEL_SUFFIXES = (".ff", ".pt", ".pth", ".ptl")
-_COMPILED = (ELF, b"!<arch>\n", b"BC\xc0\xde")
 
 
 @dataclass(frozen=True)
@@ -60,21 +51,17 @@ class Gathered(NamedTuple):
 
 
 def read_input(path: Path) -> Input:
-    head = _head(path)
-    if head.startswith(_COMPILED):
-        library = find_library(path)
+    kind = kind_of(path)
+    if kind in (Kind.COMPILED, Kind.APP):
+        library = read_library(path) if kind is Kind.APP else find_library(path)
         return Input(path, contents=library.contents if library else None)
-    if head.startswith(b"!<thin>\n"):
-        raise InputError(str(path), "is a thin archive", "name the object files that it lists")
-    if head.startswith(b"PK") and holds_libraries(path):
-        return Input(path, contents=read_library(path).contents)
-    if _TEXT.match(head) and (listed := _read_text(path, head)):
+    if kind in (Kind.TEXT, Kind.OPERATOR_LIST) and (listed := _read_text(path, kind)):
         return Input(path, listed=listed, contents=contents_of(listed, str(path)))
-    # The model reader says what any other file is, and why one cannot be read.
+    # The model reader says what any other file is.
     return Input(path, model=read_model(path))
 
 
-def _read_text(path: Path, head: bytes) -> OpList | None:
+def _read_text(path: Path, kind: Kind) -> OpList | None:
     """Where it is no list, its name says what it was meant to be. None is for a model."""
     try:
         return oplists.read_op_list(path)
@@ -82,7 +69,7 @@ def _read_text(path: Path, head: bytes) -> OpList | None:
         if path.suffix in _SOURCE_SUFFIXES:
             fix = "compile it, and name the object file or its archive"
             raise InputError(str(path), "is C or C++ source, which is not scanned", fix) from None
-        if path.suffix in _MODEL_SUFFIXES and b"::" not in head:
+        if path.suffix in _MODEL_SUFFIXES and kind is Kind.TEXT:
             return None
         raise
 
@@ -94,16 +81,6 @@ def refuse_to_overwrite(out: Path | None, inputs: Iterable[Input]) -> None:
             raise InputError(str(out), "is both an input and the output", "give -o another file")
 
 
-def _head(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            return b""
-        with path.open("rb") as stream:
-            return stream.read(_HEAD_BYTES)
-    except OSError:
-        return b""
-
-
 def needs_of(index: Index, item: Input) -> list[Need]:
     if item.model:
         return [collect.model_need(index, item.model, item.name)]
@@ -112,11 +89,7 @@ def needs_of(index: Index, item: Input) -> list[Need]:
     if item.contents:
         fix = "name its models or its selection; to test a model against it, use `pt diff`"
         raise InputError(item.name, "is a runtime, and not something that needs one", fix)
-    try:
-        return list(scan(index.extended(), read_objects(item.path), item.name))
-    except (struct.error, IndexError, OverflowError, ValueError):
-        cause = "is a truncated or damaged object file or archive"
-        raise InputError(item.name, cause, "compile it again") from None
+    return list(scan(index.extended(), read_objects(item.path), item.name))
 
 
 def add_trace_options(parser: ArgumentParser) -> None:

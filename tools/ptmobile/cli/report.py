@@ -11,6 +11,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ptmobile.binary import read_link_map
 from ptmobile.catalog.index import load_index
 from ptmobile.cli.inputs import (
     Input,
@@ -23,7 +24,6 @@ from ptmobile.cli.output import add_output, as_json, as_text, write
 from ptmobile.errors import InputError
 from ptmobile.report.carried import settings_of
 from ptmobile.report.library import read_library
-from ptmobile.report.link_map import read_link_map
 from ptmobile.report.page import describe, render
 from ptmobile.selection.contents import selection_list
 from ptmobile.selection.select import select

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ptmobile.binary.elf import Object, Symbol
-from ptmobile.binary.mangling import qualified_name
+from ptmobile.binary import Object, Symbol, qualified_name
 from ptmobile.catalog.data import POLICY, any_name
 from ptmobile.errors import InputError
 
@@ -50,8 +49,3 @@ def unmatched(exports: Sequence[str], symbols: Iterable[str], own: Sequence[Obje
 
 def _visible(objects: Iterable[Object]) -> Iterator[Symbol]:
     return (s for item in objects for s in item.symbols() if s.defined and s.visible)
-
-
-def version_script(symbols: Iterable[str]) -> str:
-    names = "".join(f'    "{symbol}";\n' for symbol in sorted(symbols))
-    return "{\n" + (f"  global:\n{names}" if names else "") + "  local: *;\n};\n"

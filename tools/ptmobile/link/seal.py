@@ -13,8 +13,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ptmobile.binary.elf import Object
-from ptmobile.binary.mangling import entry_point, names_variable, qualified_name, stub_of_kernel
+from ptmobile.binary import Object, entry_point, names_variable, qualified_name, stub_of_kernel
 from ptmobile.catalog.index import STUB, Index, split_node
 from ptmobile.generate.c_text import c_string
 

@@ -6,6 +6,7 @@ import io
 import struct
 import zipfile
 import zlib
+from collections import Counter
 from typing import BinaryIO
 
 from ptmobile.catalog.names import quoted
@@ -28,6 +29,7 @@ _ZIP_ERRORS = (
     ValueError,
 )
 _CHUNK_BYTES = 1 << 20
+_AS_WRITTEN = "Use the file as PyTorch wrote it, without zipping it again."
 
 
 class _BoundedFile(io.RawIOBase):
@@ -57,13 +59,20 @@ class Archive:
         except _ZIP_ERRORS:
             raise damaged("the zip directory at its end is missing or unreadable") from None
         self.paths = self._zip.namelist()
-        folder = self.paths[0].partition("/")[0] + "/" if self.paths else ""
+        self._folder = folder = self.paths[0].partition("/")[0] + "/" if self.paths else ""
         self._records = {
             entry.filename.removeprefix(folder): entry
             for entry in self._zip.infolist()
             if entry.filename.startswith(folder)
         }
         self.records = self._records.keys()
+
+    def check_layout(self) -> None:
+        """Refuses what a zip program can add, and PyTorch's loader then fails on or misreads."""
+        for path, count in Counter(self.paths).items():
+            if count > 1 or not path.startswith(self._folder):
+                where = "twice" if count > 1 else f"outside its top folder {quoted(self._folder)}"
+                raise ModelError(f"was zipped again, and has {quoted(path)} {where}", _AS_WRITTEN)
 
     def size(self, record: str) -> int:
         return self._entry(record).file_size
@@ -88,6 +97,6 @@ class Archive:
             raise ModelError(
                 f"the record {quoted(record)} is encrypted, or compressed in a way that PyTorch "
                 "does not read",
-                "Use the file as PyTorch wrote it, without zipping it again.",
+                _AS_WRITTEN,
             )
         return entry

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
 from typing import Literal
 
 Format = Literal["zip", "flatbuffer", "torchscript"]
+# A constant integer or string, or None for what chooses nothing. A device is its name.
+Argument = int | str | None
+UNKNOWN = "?"
+# How many arguments a call passes, if the file says so, and the last of them, as far as known.
+Call = tuple[int | None, tuple[Argument, ...]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,11 @@ class ModelInfo:
         classes: custom C++ classes, such as "xnnpack.Conv2dOpContext".
         dtypes: the c10::ScalarType names of stored tensors.
         features: which of "quantized", "conjugate", "negative" and "requires_grad" hold for some
-            stored tensor.
+            stored tensor, and "float16_weights" if a layer was packed in float16.
         shorter_calls: the smallest number of arguments, for an operator whose calls differ in it.
+        calls: the distinct calls of each operator in the bytecode.
+        named_dtypes: those that complex constants and TorchScript source ask for.
+        numbers: the integer constants and attributes that are small enough to stand for a dtype.
     """
 
     format: Format
@@ -37,3 +45,6 @@ class ModelInfo:
     dtypes: frozenset[str]
     features: frozenset[str]
     shorter_calls: Mapping[str, int]
+    calls: Mapping[str, Set[Call]] = field(default_factory=dict, compare=False)
+    named_dtypes: frozenset[str] = frozenset()
+    numbers: frozenset[int] = field(default=frozenset(), compare=False)

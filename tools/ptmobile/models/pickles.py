@@ -26,7 +26,8 @@ class Node:
     """A container, or a call that is never made.
 
     The items of a "dict" are its keys and values in turn; of a "call", the callee and its tuple
-    of arguments; of an "object", its class; of a "storage", the tuple that identifies it.
+    of arguments; of an "object", its class, an empty tuple and its state; of a "storage", the
+    tuple that identifies it. "members" are the items that one instruction adds to a list or a dict.
     """
 
     kind: str
@@ -70,7 +71,7 @@ _FILLERS = {
 
 
 def parse_pickle(data: bytes, record: str, visit: Callable[[Global | Node], None]) -> object:
-    """Gives the pickle's value, and shows `visit` each global, call and storage once.
+    """Gives the pickle's value, and shows `visit` each global, call, storage, object and member.
 
     Values may be shared or cyclic, so callers look at them only to a fixed depth.
     """
@@ -155,9 +156,9 @@ class _Parser:
         if not isinstance(node, Node) or node.kind != kind:
             raise ValueError(kind)
         self._deepen(node, items)
-        # No fact lies in a list's items or an object's state that `visit` has not seen.
-        if kind == "dict":
+        if kind != "list":  # No fact lies in a list's items that `visit` does not see.
             node.items += items
+        self._visit(node if kind == "object" else Node("members", items))
 
     def _take(self, count: int | None) -> list[object]:
         start = self._marks.pop() if count is None else len(self._stack) - count

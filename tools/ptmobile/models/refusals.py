@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from ptmobile.catalog.data import PYTORCH_RELEASE
+from ptmobile.catalog.names import quoted
+from ptmobile.errors import InputError
 
 # Each is far above real use. None of them counts tensor data.
 MAX_RECORD_BYTES = 64 << 20  # one pickle or, together, all source files
@@ -18,12 +23,21 @@ USE_SUPPORTED_RELEASE = f"Export the model again with {PYTORCH_RELEASE}."
 
 
 class ModelError(Exception):
-    """A cause and its fix; `read_model` adds the file's name."""
+    """A cause and its fix."""
 
-    def __init__(self, cause: str, fix: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.fix = fix
+
+@contextlib.contextmanager
+def reported_as(file: str) -> Iterator[None]:
+    """Turns a refusal, or a failure to read, into an InputError about the file."""
+    try:
+        yield
+    except ModelError as error:
+        raise InputError(file, *error.args) from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(file, "does not exist", "Check the path.") from None
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror}"
+        raise InputError(file, cause, "Check the path and its permissions.") from None
 
 
 def damaged(detail: str) -> ModelError:
@@ -38,15 +52,8 @@ def over_limit(what: str, limit: str) -> ModelError:
     )
 
 
-def other_format(what: str) -> ModelError:
+def enum_value(name: str) -> ModelError:
     return ModelError(
-        f"is {what}, which PyTorch's lite interpreter does not run",
-        f"Export the original PyTorch model with {EXPORT}.",
-    )
-
-
-def checkpoint(what: str) -> ModelError:
-    return ModelError(
-        f"is {what}: it holds weights, but no code to run",
-        f"Load it into its model in Python, then export that with {EXPORT}.",
+        f"holds a member of the enum {quoted(name)}, which the lite interpreter cannot load",
+        "Use an int or a str in its place, and export the model again.",
     )

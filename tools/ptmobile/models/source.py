@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 
+from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.models.archive import Archive
 from ptmobile.models.facts import Facts
 from ptmobile.models.refusals import MAX_RECORD_BYTES, over_limit
@@ -15,6 +16,10 @@ from ptmobile.models.refusals import MAX_RECORD_BYTES, over_limit
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
 _DEFINITION = re.compile(r"^(?:class (\w+)|  def (\w+)|def )", re.MULTILINE)
 _CALL = re.compile(r"(?<![\w.])(?:torch(?:\.autograd)?|ops\.(\w+))\.(\w+)\(", re.ASCII)
+# A dtype is printed as its number: after `dtype=`, or among the arguments of a conversion.
+_CONVERSION = re.compile(r"torch\.(?:to|view)\(.*")
+_NUMBER_ARGUMENT = re.compile(r"\[[^][\n]*\]|, (\d\d?)(?=[,)])")
+_DTYPES = {str(number): name for number, name in enumerate(SCALAR_TYPES)}
 _TYPES = "List|Dict|Tuple|Optional|Union|Final|Future|Await|RRef|__annotations__"
 # The operators that are printed as Python syntax. After a bracket, an index could be either kind.
 _SYNTAX = {
@@ -49,6 +54,11 @@ def read_source(archive: Archive, facts: Facts) -> None:
         code = _STRING.sub('""', archive.read(record).decode(errors="replace"))
         _add_methods(record[len("code/") : -len(".py")].replace("/", "."), code, facts)
         facts.add_classes_in(code)
+        numbers = _NUMBER_ARGUMENT.findall("\n".join(_CONVERSION.findall(code)))
+        numbers += re.findall(r"\bdtype=(\d+)", code)
+        facts.named_dtypes.update(_DTYPES[number] for number in numbers if number in _DTYPES)
+        if re.search(r"\d\.?j\b", code):
+            facts.add_complex()
         for call in _CALL.finditer(code):
             facts.add_operator(f"{call[1] or 'aten'}::{call[2]}")
         for operator, pattern in list(unseen.items()):

@@ -6,17 +6,17 @@ from ptmobile.catalog.names import quoted
 from ptmobile.models.archive import Archive
 from ptmobile.models.facts import Facts
 from ptmobile.models.pickles import Global, Node, parse_pickle
-from ptmobile.models.refusals import USE_SUPPORTED_RELEASE, ModelError, damaged
+from ptmobile.models.refusals import USE_SUPPORTED_RELEASE, ModelError, damaged, enum_value
 
 _CLASS_PREFIXES = ("__torch__.", "torch.jit.")
+_PLAIN_MAKER = "torch._utils._rebuild_tensor_v2"
 # Where `requires_grad` is among the arguments of each function that makes a tensor.
-_TENSOR_MAKERS = {"torch._utils._rebuild_tensor_v2": 4, "torch._utils._rebuild_qtensor": 5}
+_TENSOR_MAKERS = {_PLAIN_MAKER: 4, "torch._utils._rebuild_qtensor": 5}
 _SUBCLASS_MAKER = "torch._tensor._rebuild_from_type_v2"
 # The other globals that the runtime's unpickler knows, apart from storages and classes.
 _KNOWN_GLOBALS = {
     *_TENSOR_MAKERS,
     _SUBCLASS_MAKER,
-    "builtins.complex",
     "collections.OrderedDict",
     "torch.Tensor",
     "torch.device",
@@ -33,8 +33,13 @@ _UNLOADABLE_TENSORS = {
 _MATH_BITS = {"conj": "conjugate", "neg": "negative"}
 
 
-def read_values(archive: Archive, stem: str, tensor_folder: str, facts: Facts) -> object:
-    """Gives the value of `<stem>.pkl`, and adds what it stores to the facts."""
+def read_values(
+    archive: Archive, stem: str, tensor_folder: str, facts: Facts, lite: bool
+) -> object:
+    """Gives the value of `<stem>.pkl`, and adds what it stores to the facts.
+
+    `lite` says that the lite loader reads it.
+    """
     record = f"{stem}.pkl"
 
     def visit(value: Global | Node) -> None:
@@ -50,19 +55,33 @@ def read_values(archive: Archive, stem: str, tensor_folder: str, facts: Facts) -
                 # Every dtype takes at least a byte for each element.
                 if count > 0 and archive.size(f"{tensor_folder}/{key[:256]}") < count:
                     raise damaged(f"the data of tensor {quoted(key)} is cut short")
+            case Node("members", items):
+                facts.add_numbers(items)
+            case Node("object", [Global(name), _, Node("tuple", state)]) if state:
+                facts.add_object(name, _is_plain_tensor(state[0]))
+                facts.add_numbers(state[:16])
+            case Node("object"):
+                pass
+            case Node("call", [Global(callee), _]) if callee.startswith("__torch__."):
+                if lite:
+                    raise enum_value(callee)
             case Node("call", [Global(callee), Node("tuple", arguments)]):
-                _add_call(callee, arguments, facts)
-            case Node("call", [Global(callee), _]) if callee.startswith(_CLASS_PREFIXES):
-                pass  # A member of an enum.
+                _add_call(callee, arguments, facts, lite)
             case _:
                 raise damaged(f"{record} holds a malformed {value.kind}")
 
     return parse_pickle(archive.read(record), record, visit)
 
 
+def _is_plain_tensor(value: object) -> bool:
+    return isinstance(value, Node) and value.items[:1] == [Global(_PLAIN_MAKER)]
+
+
 def _add_global(name: str, facts: Facts) -> None:
     if name.startswith(_CLASS_PREFIXES):
         facts.add_type(name)
+    elif name == "builtins.complex":
+        facts.add_complex()
     elif name in _UNLOADABLE_TENSORS:
         kind, fix = _UNLOADABLE_TENSORS[name]
         raise ModelError(
@@ -88,10 +107,10 @@ def _check_device(device: str) -> None:
         )
 
 
-def _add_call(callee: str, arguments: list[object], facts: Facts) -> None:
+def _add_call(callee: str, arguments: list[object], facts: Facts, lite: bool) -> None:
     match callee, arguments:
         case "torch.jit._pickle.restore_type_tag", [_, str(annotation)]:
-            facts.add_type(annotation)
+            facts.add_type(annotation, parsed=lite)
         case _, [Global(maker), _, Node("tuple", inner), _] if callee == _SUBCLASS_MAKER:
             _add_tensor(maker, inner, facts)
         case _ if callee in _TENSOR_MAKERS:

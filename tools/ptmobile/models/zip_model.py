@@ -7,7 +7,6 @@ from typing import BinaryIO
 from ptmobile.models.archive import Archive
 from ptmobile.models.bytecode import read_bytecode
 from ptmobile.models.facts import Facts, check_operator_version
-from ptmobile.models.foreign import explain_archive
 from ptmobile.models.info import ModelInfo
 from ptmobile.models.pickles import Global, Node
 from ptmobile.models.refusals import ModelError, damaged
@@ -18,8 +17,7 @@ from ptmobile.models.stored_values import read_values
 def read_zip_model(stream: BinaryIO) -> ModelInfo:
     archive = Archive(stream)
     has_bytecode = "bytecode.pkl" in archive.records
-    if not has_bytecode and "constants.pkl" not in archive.records:
-        raise explain_archive(archive)
+    archive.check_layout()
     operator_version = _operator_version(archive)
     if "byteorder" in archive.records and archive.read("byteorder") == b"big":
         raise ModelError(
@@ -31,15 +29,16 @@ def read_zip_model(stream: BinaryIO) -> ModelInfo:
     bytecode_version = None
     if has_bytecode:
         # From version 5 on, the bytecode shares its tensors with the source's constants.
-        has_own_tensors = any(record.startswith("bytecode/") for record in archive.records)
+        has_own_tensors = any("bytecode/" in record for record in archive.records)
         folder = "bytecode" if has_own_tensors else "constants"
-        bytecode_version = read_bytecode(read_values(archive, "bytecode", folder, facts), facts)
+        tables = read_values(archive, "bytecode", folder, facts, lite=True)
+        bytecode_version = read_bytecode(tables, facts)
     else:
         read_source(archive, facts)
     if "constants.pkl" in archive.records:
-        read_values(archive, "constants", "constants", facts)
-    match read_values(archive, "data", "data", facts):
-        case Node("object", [Global(top_class), _]):
+        read_values(archive, "constants", "constants", facts, lite=False)
+    match read_values(archive, "data", "data", facts, lite=has_bytecode):
+        case Node("object", [Global(top_class), *_]):
             return facts.finish(
                 "zip" if has_bytecode else "torchscript",
                 bytecode_version,

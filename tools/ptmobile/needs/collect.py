@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ptmobile import oplists
 from ptmobile.catalog.data import POLICY, PYTORCH_RELEASE, any_of
 from ptmobile.catalog.index import JIT, Index
+from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.errors import InputError
 from ptmobile.models import ModelInfo
+from ptmobile.models.info import UNKNOWN, Argument
 from ptmobile.needs.need import ANY, Need
 from ptmobile.oplists import OperatorEntry, OpList
 
 _NEWER = f"export the model with {PYTORCH_RELEASE} or older, or rewrite it without that operator"
 _UPGRADED_WITH_DEFAULTS = any_of(POLICY["formats"]["upgraded_with_defaults"])
 _INSTRUCTION = any_of(POLICY["formats"]["instructions"])
+_COMMON_DTYPES = frozenset(POLICY["dtypes"]["common"])
 _CUSTOM_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+|::\*|::\w+(\.\w+)?)", re.ASCII)
 
 
@@ -24,6 +27,7 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
     if model.format == "torchscript":
         return _script_need(index.extended([JIT]), model, name)
     roots = set(model.operators)
+    asked: set[str] = set()
     for operator, count in sorted(model.operators.items()):
         upgraders = [
             upgrader
@@ -34,12 +38,35 @@ def model_need(index: Index, model: ModelInfo, name: str) -> Need:
             roots.update(upgrader.operators)
             _check_upgradable(index, name, operator, model.shorter_calls.get(operator, count))
         _check_model_operator(index, name, operator, count)
-    return dataclasses.replace(_stored_need(model, name), roots=sorted(roots))
+        asked.update(_asked_dtypes(index, model, name, operator))
+    return dataclasses.replace(_stored_need(model, name, asked), roots=sorted(roots))
 
 
-def _stored_need(model: ModelInfo, name: str) -> Need:
-    classes, dtypes, features = map(sorted, (model.classes, model.dtypes, model.features))
-    return Need(name, classes=classes, dtypes=dtypes, features=features)
+def _stored_need(model: ModelInfo, name: str, asked: Iterable[str] = ()) -> Need:
+    dtypes = sorted({*model.dtypes, *model.named_dtypes, *asked})
+    return Need(name, classes=sorted(model.classes), dtypes=dtypes, features=sorted(model.features))
+
+
+def _asked_dtypes(index: Index, model: ModelInfo, name: str, operator: str) -> Iterator[str]:
+    """The dtypes that the operator's calls choose. Refuses a layout or a device that none can."""
+    known = index.operators.get(operator)
+    if known is None or not known.dtype_arguments:
+        return
+    for count, last in model.calls.get(operator, ()):
+        count = (known.arguments or 0) if count is None else min(count, known.arguments or 0)
+        passed: dict[int, Argument] = dict(enumerate([*[UNKNOWN] * count, *last][len(last) :]))
+        for dtype in map(passed.get, known.dtype_arguments):
+            if dtype == UNKNOWN:
+                yield from _COMMON_DTYPES.intersection(SCALAR_TYPES[n] for n in model.numbers)
+            elif isinstance(dtype, int) and 0 <= dtype < len(SCALAR_TYPES):
+                yield SCALAR_TYPES[dtype]
+        # An integer that follows the last dtype is a layout, and 0 is the dense one.
+        layout = passed.get(known.dtype_arguments[-1] + 1)
+        is_sparse = isinstance(layout, int) and layout
+        if is_sparse or "meta" in passed.values():
+            kind = "sparse or MKL-DNN" if is_sparse else "meta"
+            cause = f"makes a {kind} tensor with {operator}; no runtime has kernels for one"
+            raise InputError(name, cause, "use an ordinary dense tensor on the CPU")
 
 
 def _script_need(index: Index, model: ModelInfo, name: str) -> Need:

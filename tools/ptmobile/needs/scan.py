@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from ptmobile.binary.elf import Object
-from ptmobile.binary.mangling import entry_point, qualified_name
+from ptmobile.binary import Object, entry_point, qualified_name
 from ptmobile.catalog.index import Index
 from ptmobile.needs.need import ANY, Need
 

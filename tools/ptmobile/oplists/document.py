@@ -120,7 +120,11 @@ def _join_surrogates(escape: re.Match[str]) -> str:
 
 
 def _compose(events: Iterable[Any], file: str) -> Iterator[Node]:
-    """Builds the tree without recursion, counting what aliases expand to."""
+    """Builds the tree from PyYAML's events.
+
+    PyYAML's own composer overflows the C stack on deep nesting, sets no limit on what aliases
+    expand to, and refuses the repeated anchors of two files that were joined.
+    """
     import yaml
 
     anchors: dict[str, Node] = {}
@@ -180,6 +184,8 @@ def dump_document(value: object) -> str:
         """Keeps each text on one line, where no part of it can pass for a comment."""
 
     def represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
+        # A file's name need not be UTF-8, and no YAML reader takes the surrogates that it then has.
+        text = text.encode(errors="backslashreplace").decode()
         return dumper.represent_scalar("tag:yaml.org,2002:str", text, '"' if "\n" in text else None)
 
     Dumper.add_representer(str, represent_text)

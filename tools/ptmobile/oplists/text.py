@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from pathlib import Path
 
 from ptmobile.catalog.names import is_operator_name, quoted
 from ptmobile.errors import InputError
+from ptmobile.models import Kind, kind_of_start, not_a_model
 
 MAX_BYTES = 16 << 20
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-# What joining files, or copying from a web page, leaves behind unseen.
-_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
+# What joining files, or copying from a web page, leaves behind unseen. Names are ASCII, so a byte
+# that does not decode is in a comment, or is a quote or a space of some code page.
+_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " ", 0xFFFD: " "}
 # A Markdown fence, or a comment line in JSON.
 _NOT_CONTENT = re.compile(r"^(?:```\w*[ \t]*|[ \t]*//(?: .*)?)$", re.MULTILINE)
 _SAVE_AS_TEXT = "Save it as UTF-8 text."
@@ -34,15 +29,16 @@ def read_text(path: Path, file: str) -> str:
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
         raise InputError(file, cause, "Give the path of a readable file.") from None
-    if data.startswith(b"PK\3\4") or data[4:8] == b"PTMF":
+    kind = kind_of_start(data)
+    if kind in (Kind.ZIP, Kind.FLATBUFFER):
         raise InputError(file, "is a model or an archive, not text", "Name a model in `models`.")
     if len(data) > MAX_BYTES:
         cause = f"is larger than the limit of {MAX_BYTES >> 20} MiB"
         raise InputError(file, cause, "Check that this is the right file, or split it.")
-    if data.startswith(b"version https://git-lfs"):
-        cause = "is a Git LFS pointer, not the file itself"
-        raise InputError(file, cause, "Run `git lfs install && git lfs pull`.")
-    text = _decode(data, file).translate(_INVISIBLE).removesuffix("\x1a")
+    if kind is Kind.LFS_POINTER:
+        raise not_a_model(kind, file)
+    text = data.decode(json.detect_encoding(data), "replace")
+    text = text.translate(_INVISIBLE).removesuffix("\x1a")
     text = re.sub(r"\r+\n?", _line_ends, text)
     text = _NOT_CONTENT.sub("", text)
     if control := _CONTROL.search(text):
@@ -53,19 +49,6 @@ def read_text(path: Path, file: str) -> str:
 
 def _line_ends(match: re.Match[str]) -> str:
     return "\n" if match[0].endswith("\n") else "\n" * len(match[0])
-
-
-def _decode(data: bytes, file: str) -> str:
-    wide = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if wide is None and b"\0" in data[:2]:
-        wide = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(wide or "utf-8")
-    except UnicodeDecodeError:
-        if wide:
-            raise InputError(file, f"is not valid {wide.upper()} text", _SAVE_AS_TEXT) from None
-        # Names are ASCII, so a wrong guess at the code page can touch only comments and notes.
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def checked_operator(text: str, file: str, line: int) -> str:

@@ -6,12 +6,12 @@ import argparse
 import sys
 from pathlib import Path
 
+from ptmobile.binary import read_link_map
 from ptmobile.catalog.index import load_index
 from ptmobile.errors import run_tool
 from ptmobile.needs.need import load_needs
 from ptmobile.oplists import read_op_list
 from ptmobile.report.library import read_library
-from ptmobile.report.link_map import read_link_map
 from ptmobile.report.page import describe, render
 
 

@@ -8,14 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ptmobile.binary.mangling import qualified_name
+from ptmobile.binary import Piece, qualified_name
 from ptmobile.catalog import index as kinds
 from ptmobile.catalog.index import Index, node
 from ptmobile.errors import InputError
 from ptmobile.needs.need import Need, dump_needs
 from ptmobile.report.carried import held_nodes, scope_of, settings_of
 from ptmobile.report.library import Library
-from ptmobile.report.link_map import Piece
 from ptmobile.report.origins import HEADERS, LINKER, OWN, Origins
 from ptmobile.report.owners import Owners
 from ptmobile.selection.closure import ROOT, Scope, Walk

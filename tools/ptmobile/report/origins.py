@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from posixpath import commonpath
 from typing import NamedTuple
 
+from ptmobile.binary import Piece
 from ptmobile.catalog.index import GENERATED, Index
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
-from ptmobile.report.link_map import Piece
 
 GLUE = "Generated operators"
 LINKER = "Linker tables and merged data"

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from ptmobile.binary.mangling import qualified_name
+from ptmobile.binary import qualified_name
 from ptmobile.catalog import index as kinds
 from ptmobile.catalog.index import Index, node, split_node
 from ptmobile.generate.stubs import backend_stubs

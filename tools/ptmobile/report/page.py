@@ -12,13 +12,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from ptmobile.binary import Piece
 from ptmobile.catalog.index import Index
 from ptmobile.needs.need import Need
 from ptmobile.oplists import OpList
 from ptmobile.report import breakdown
 from ptmobile.report.carried import callers
 from ptmobile.report.library import Library
-from ptmobile.report.link_map import Piece
 
 
 def describe(

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ptmobile.binary import Piece, read_link_map
 from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError, run_tool
-from ptmobile.report.link_map import Piece, read_link_map
 from ptmobile.report.origins import HEADERS, Origins
 
 _FILES_SHOWN = 20

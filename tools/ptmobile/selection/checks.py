@@ -24,7 +24,9 @@ _SOMETIMES_LAPACK = any_of(POLICY["checks"]["sometimes_lapack"])
 _SERVER_ONLY = any_of(POLICY["checks"]["server_only"])
 _NO_GRADIENT = any_of(POLICY["checks"]["no_gradient"])
 _QNNPACK_CLASS = any_of(node(kinds.CLASS, name) for name in POLICY["checks"]["qnnpack_classes"])
+_OTHER_LAYOUT = any_of(POLICY["checks"]["other_layouts"])
 _TWINS = POLICY["checks"]["twins"]
+_USE_INT8 = "quantize with dtype=torch.qint8 and the qnnpack engine, or leave that layer in float"
 _STATIC_TRAINING = (
     "is in a registry with training = True, and static dispatch calls kernels directly, past the "
     "dispatcher where autograd records them",
@@ -70,6 +72,10 @@ def refusals(index: Index, need: Need, settings: Settings) -> Iterator[tuple[str
         problem = _problem(index, need, name, settings)
         if problem and all(_problem(index, need, other, settings) for other in others):
             yield name, InputError(need.source, *problem, line=need.lines.get(name))
+    if "float16_weights" in need.features:
+        cause = "has a linear or recurrent layer that was quantized to float16, which only server "
+        cause += "backends implement; QNNPACK always refuses it"
+        yield "quantized::linear_prepack_fp16", InputError(need.source, cause, _USE_INT8)
 
 
 def _problem(index: Index, need: Need, name: str, settings: Settings) -> tuple[str, str] | None:
@@ -83,7 +89,12 @@ def _problem(index: Index, need: Need, name: str, settings: Settings) -> tuple[s
     if _SERVER_ONLY.match(name):
         return (
             f"uses {name}, which only server backends implement; QNNPACK always refuses it",
-            "quantize with dtype=torch.qint8 and the qnnpack engine, or leave that layer in float",
+            _USE_INT8,
+        )
+    if _OTHER_LAYOUT.match(name):
+        return (
+            f"uses {name}, which makes a sparse or MKL-DNN tensor; no runtime has kernels for one",
+            "use dense tensors, and export the model without optimize_for_inference or to_mkldnn",
         )
     if name.startswith("prepacked::") and not settings.xnnpack:
         return (

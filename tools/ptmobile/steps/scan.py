@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import read_objects
 from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError
 from ptmobile.needs.need import dump_needs

@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import exports_file, read_objects
 from ptmobile.catalog.index import load_index
 from ptmobile.link import exports, seal
 from ptmobile.selection.plan import Plan
@@ -36,4 +36,4 @@ def run(options: Namespace) -> None:
         print(f"warning: exports: {entry!r} matches no visible symbol", file=sys.stderr)
     source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.contents)
     options.source.write_text(source, encoding="utf-8")
-    options.version_script.write_text(exports.version_script(exported), encoding="utf-8")
+    options.version_script.write_text(exports_file(exported), encoding="utf-8")
