@@ -22,7 +22,7 @@ from torch.utils.mobile_optimizer import optimize_for_mobile
 from ptconvert.__main__ import main
 from ptconvert.cases import Case
 from ptconvert.compare import difference
-from ptconvert.verify import verify
+from ptconvert.verify import run_source, verify
 from ptmobile.errors import EXIT_BAD_INPUT, InputError
 
 sys.path.append(str(Path(__file__).parent.parent / "models"))
@@ -32,6 +32,8 @@ from zoo.sample import images, noise, scripted_with_inputs, settle_batch_norm, t
 CONV = "prepacked::conv2d_clamp_run"
 CONV_TRANSPOSE = "prepacked::conv2d_transpose_clamp_run"
 LINEAR = "prepacked::linear_clamp_run"
+# A scripted batch norm refuses input of another rank, and so does the layer that it is folded into.
+RANK_CHECK = {"aten::dim", "aten::ne.int", "aten::format", "prim::RaiseException"}
 
 
 class Methods(nn.Module):
@@ -122,6 +124,7 @@ class ConverterTest(unittest.TestCase):
         script.save(self.src, _extra_files=extra_files or {})
         code, self.messages = self.run_main(*options)
         self.assertEqual(code, 0, self.messages)
+        self.assertNotIn("without optimizing", self.messages)
         return _load_for_lite_interpreter(self.out)
 
     def assert_refused(self, options, *phrases):
@@ -159,7 +162,7 @@ class PrepackingTest(ConverterTest):
             lite = self.convert(script)
             self.assert_matches(lite(x), eager(x))
             self.assertEqual(
-                _export_operator_list(lite),
+                _export_operator_list(lite) - RANK_CHECK,
                 {CONV, CONV_TRANSPOSE, LINEAR, "aten::flatten.using_ints"},
             )
 
@@ -309,9 +312,10 @@ class ComparingTest(ConverterTest):
     def test_the_fault_in_pytorchs_optimizer_would_be_caught(self):
         x = images(1, 12)
         script = traced(batch_norm_network(), x)
-        corrupt = optimize_for_mobile(script)._save_to_buffer_for_lite_interpreter()
+        references = run_source("model.pt", script, [Case("x.npy", "forward", (x,))])
+        optimize_for_mobile(script)._save_for_lite_interpreter(str(self.out))
         with self.assertRaisesRegex(InputError, "converting changes its output"):
-            verify("model.pt", script, corrupt, [Case("x.npy", "forward", (x,))])
+            verify("model.pt", self.out, references)
 
     def test_wrong_expected_value_fails(self):
         torch.jit.script(Methods().eval()).save(self.src)
@@ -394,6 +398,11 @@ class BadInputTest(ConverterTest):
                 self.assert_refused([], str(self.src), phrase)
         self.src.unlink()
         self.assert_refused([], "does not exist")
+
+    def test_model_optimized_for_a_desktop(self):
+        eager = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.MaxPool2d(2)).eval()
+        torch.jit.optimize_for_inference(traced(eager, images(1, 8))).save(self.src)
+        self.assert_refused([], "optimize_for_inference")
 
     def test_undefined_operator(self):
         library = torch.library.Library("elsewhere", "DEF")

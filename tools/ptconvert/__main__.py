@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
-from ptconvert.convert import convert
-from ptmobile.errors import InputError, run_tool
+from ptconvert.convert import Options, convert
+from ptmobile.errors import run_tool
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -35,34 +35,11 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def _write(path: Path, data: bytes) -> None:
-    partial = path.parent / f"{path.name}.partial"
-    try:
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            str(path), f"cannot write it: {error.strerror}", "choose another output."
-        ) from error
-
-
 def _run(args: argparse.Namespace) -> None:
     torch.set_num_threads(1)  # Folded constants must not depend on the number of cores.
-    result = convert(
-        args.src, optimize=not args.no_optimize, preserved_methods=args.preserve, inputs=args.input
-    )
-    _write(args.out, result.model)
-    if result.left_training_mode:
-        print(f"{args.src}: saved in training mode; converted in eval mode.", file=sys.stderr)
-    if result.dropped_methods:
-        print(
-            f"{args.src}: dropped these methods: {', '.join(result.dropped_methods)}. "
-            "To keep one, name it in `preserved_methods`.",
-            file=sys.stderr,
-        )
+    options = Options(optimize=not args.no_optimize, preserved_methods=args.preserve)
+    for note in convert(args.src, args.out, options, args.input):
+        print(f"{args.src}: {note}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

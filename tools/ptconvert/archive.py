@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import io
+import shutil
 import struct
 import zipfile
+from collections.abc import Mapping
+from typing import IO
 
 _ALIGNMENT = 64  # PyTorch aligns records, so that tensors can be used where they lie.
 _LOCAL_HEADER_BYTES = 30
+_ZIP64_FIELD_BYTES = 20
+_ZIP64_FROM_BYTES = 1 << 30
 _PADDING_FIELD = struct.Struct("<2sH")
 _UNIX = 3
 
@@ -27,7 +32,15 @@ def _varies_by_machine(record: str) -> bool:
 def make_reproducible(archive: bytes) -> bytes:
     """Copies an archive without the records that depend on where it was made."""
     result = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(archive)) as source, zipfile.ZipFile(result, "w") as target:
+    copy_reproducibly(io.BytesIO(archive), result)
+    return result.getvalue()
+
+
+def copy_reproducibly(
+    archive: IO[bytes], result: IO[bytes], replaced: Mapping[str, bytes] | None = None
+) -> None:
+    """Does that between files, a piece at a time. `replaced` gives records new content."""
+    with zipfile.ZipFile(archive) as source, zipfile.ZipFile(result, "w") as target:
         for entry in source.infolist():
             record = record_name(entry.filename)
             if _varies_by_machine(record):
@@ -35,8 +48,12 @@ def make_reproducible(archive: bytes) -> bytes:
             copy = zipfile.ZipInfo(f"archive/{record}")
             copy.create_system = _UNIX
             copy.compress_type = entry.compress_type
+            is_large = entry.file_size >= _ZIP64_FROM_BYTES
             header_bytes = _LOCAL_HEADER_BYTES + len(copy.filename.encode()) + _PADDING_FIELD.size
-            padding = -(result.tell() + header_bytes) % _ALIGNMENT
+            padding = -(result.tell() + header_bytes + is_large * _ZIP64_FIELD_BYTES) % _ALIGNMENT
             copy.extra = _PADDING_FIELD.pack(b"FB", padding) + bytes(padding)
-            target.writestr(copy, source.read(entry))
-    return result.getvalue()
+            with source.open(entry) as old, target.open(copy, "w", force_zip64=is_large) as new:
+                if replaced and record in replaced:
+                    new.write(replaced[record])
+                else:
+                    shutil.copyfileobj(old, new, 1 << 20)

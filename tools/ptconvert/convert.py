@@ -1,61 +1,140 @@
-"""The whole conversion, from a TorchScript file to the bytes of a checked lite model."""
+"""The whole conversion, from a TorchScript model to a checked file for the lite interpreter."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import gc
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
 from ptconvert import cases as case_files
-from ptconvert.archive import make_reproducible
+from ptconvert.archive import copy_reproducibly
+from ptconvert.assemble import PICKLING_METHODS, with_hooks_inlined
+from ptconvert.attributes import DynamicModuleError
 from ptconvert.failure import cause_of
-from ptconvert.prepack import is_training, prepack
+from ptconvert.freeze import FrozenModel, is_training
+from ptconvert.methods import has_hooks
+from ptconvert.prepack import prepack_layers, refuse_fixed_training
 from ptconvert.source import Source, read_source
-from ptconvert.verify import verify
+from ptconvert.verify import run_source, verify
 from ptmobile.errors import InputError
 
 
 @dataclass(frozen=True)
-class Conversion:
-    """A lite model, and what its owner should know about it."""
+class Options:
+    """The attributes of pt_mobile_model that say how to convert."""
 
-    model: bytes
-    dropped_methods: tuple[str, ...]
-    left_training_mode: bool
-    cases_compared: int
+    optimize: bool = True
+    preserved_methods: Sequence[str] = ()
+
+
+_DEFAULTS = Options()
 
 
 def convert(
-    src: Path,
-    *,
-    optimize: bool = True,
-    preserved_methods: Sequence[str] = (),
-    inputs: Sequence[Path] = (),
-) -> Conversion:
-    """Converts a model, and compares it with the result on `inputs` or its bundled inputs."""
+    src: Path, out: Path, options: Options = _DEFAULTS, inputs: Sequence[Path] = ()
+) -> list[str]:
+    """Converts a file, and compares it with the result on `inputs` or its bundled inputs.
+
+    It writes `out` only if all is well, and gives what the model's owner should know.
+    """
+    source = read_source(src)
+    with _workspace(out) as folder:
+        return _convert(
+            source, out, folder, options, case_files.read_cases(inputs) if inputs else ()
+        )
+
+
+def convert_module(
+    name: str,
+    module: torch.jit.ScriptModule,
+    out: Path,
+    options: Options = _DEFAULTS,
+    cases: Sequence[case_files.Case] = (),
+    extra_files: Mapping[str, bytes] | None = None,
+) -> list[str]:
+    """Does the same for a module, which it leaves as it is. Messages call it `name`."""
+    with _workspace(out) as folder:
+        module.save(str(folder / "source.pt"))
+        source = Source(name, folder / "source.pt", dict(extra_files or {}))
+        return _convert(source, out, folder, options, cases)
+
+
+@contextlib.contextmanager
+def _workspace(out: Path) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix=f"{out.name}.", dir=out.parent) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise InputError(
+            str(out), f"cannot write it: {error.strerror}", "choose another output."
+        ) from error
+
+
+def _convert(
+    source: Source, out: Path, folder: Path, options: Options, cases: Sequence[case_files.Case]
+) -> list[str]:
+    """Each step frees its copy of the model before the next one loads its own."""
     # Quantized weights are packed as they load, for the engine that the mobile runtime has.
     torch.backends.quantized.engine = "qnnpack"
-    source = read_source(src)
-    original = source.load()
-    methods = original._c._method_names()
-    kept = _kept_methods(source.path, methods, preserved_methods, optimize)
-    left_training_mode = optimize and is_training(original)
-    if optimize:
-        original.eval()
-    cases = case_files.read_cases(inputs) if inputs else _bundled_cases(source.path, original)
-    _check_called_methods(source.path, cases, methods, kept)
+    notes = []
+    module = source.load()
+    methods = module._c._method_names()
+    kept = _kept_methods(source.path, methods, options.preserved_methods, options.optimize)
+    if options.optimize and is_training(module):
+        notes.append("saved in training mode; converted in eval mode.")
+    references = []
+    if cases or case_files.methods_with_bundled_inputs(methods):
+        if options.optimize:
+            module.eval()
+        cases = cases or _bundled_cases(source.path, module)
+        _check_called_methods(source.path, cases, methods, kept)
+        references = run_source(source.path, module, cases)
+        del module
+        gc.collect()
+        module = source.load()  # Running it may have changed its state.
 
-    # A model may change its own state, so the result shares no tensor with the original.
-    result = prepack(source.path, source.load(), kept) if optimize else source.load()
-    model = _save(source, result)
-    verify(source.path, original, model, cases)
+    saved = folder / "model.ptl"
+    if options.optimize:
+        try:
+            model = FrozenModel(module, kept)
+            del module
+            gc.collect()
+            refuse_fixed_training(source.path, model)
+            prepack_layers(model)
+            module = model.module()
+            del model
+        except (DynamicModuleError, RuntimeError, IndexError, ValueError) as error:
+            notes.append(f"converted without optimizing, because {cause_of(error)}.")
+            module, kept = _as_it_is(source.load().eval()), methods
+    else:
+        module = _as_it_is(module)
+    _save(source, module, saved)
+    del module
+    gc.collect()
+    verify(source.path, saved, references)
+    saved.replace(out)
 
-    remaining = result._c._method_names()
-    dropped = [m for m in methods if m not in remaining]
-    reported = sorted(m for m in dropped if not case_files.is_bundled_inputs_helper(m))
-    return Conversion(model, tuple(reported), left_training_mode, len(cases))
+    if dropped := [m for m in methods if m not in kept and not _is_helper(m)]:
+        notes.append(
+            f"dropped these methods: {', '.join(sorted(dropped))}. "
+            "To keep one, name it in `preserved_methods`."
+        )
+    return notes
+
+
+def _as_it_is(module: torch.jit.ScriptModule) -> torch.jit.ScriptModule:
+    if not has_hooks(module._c):
+        return module
+    return torch.jit._recursive.wrap_cpp_module(with_hooks_inlined(module._c))
+
+
+def _is_helper(method: str) -> bool:
+    return method in PICKLING_METHODS or case_files.is_bundled_inputs_helper(method)
 
 
 def _kept_methods(
@@ -110,13 +189,16 @@ def _check_called_methods(
             )
 
 
-def _save(source: Source, module: torch.jit.ScriptModule) -> bytes:
+def _save(source: Source, module: torch.jit.ScriptModule, path: Path) -> None:
+    raw = path.with_name("raw.ptl")
     try:
-        archive = module._save_to_buffer_for_lite_interpreter(_extra_files=source.extra_files)
+        module._save_for_lite_interpreter(str(raw), _extra_files=source.extra_files)
     except RuntimeError as error:
         raise InputError(
             source.path,
             f"the lite interpreter cannot run it: {cause_of(error)}",
             'change that part of the model, or run the .pt itself with `runtime = "jit"`.',
         ) from error
-    return make_reproducible(archive)
+    with raw.open("rb") as archive, path.open("wb") as result:
+        copy_reproducibly(archive, result)
+    raw.unlink()

@@ -1,8 +1,8 @@
-"""Walks TorchScript graphs."""
+"""Walks and edits TorchScript graphs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 
@@ -15,11 +15,62 @@ def all_nodes(block: torch.Graph | torch.Block) -> Iterator[torch.Node]:
             yield from all_nodes(inner)
 
 
+def nodes_of(graphs: Iterable[torch.Graph]) -> list[tuple[torch.Graph, torch.Node]]:
+    """Lists every node with its graph, so that the caller can edit the graphs as it goes."""
+    return [(graph, node) for graph in graphs for node in all_nodes(graph)]
+
+
 def is_constant(value: torch.Value) -> bool:
     return bool(value.node().kind() == "prim::Constant")
 
 
-def replace(node: torch.Node, value: torch.Value) -> None:
-    """Removes a node that has one output, whose readers then read `value`."""
-    node.output().replaceAllUsesWith(value)
+def sole_reader(node: torch.Node) -> torch.Node | None:
+    """Gives the one node that reads a node's result, if it runs exactly when that node does."""
+    uses = node.output().uses()
+    if len(uses) != 1 or uses[0].user.owningBlock() is not node.owningBlock():
+        return None
+    return uses[0].user
+
+
+def insert(graph: torch.Graph, operator: str, *arguments: object) -> torch.Value:
+    """Calls an operator at the graph's insertion point. Plain arguments become constants."""
+    values = [a if isinstance(a, torch.Value) else graph.insertConstant(a) for a in arguments]
+    return graph.insert(operator, values)
+
+
+def insert_node(
+    graph: torch.Graph, kind: str, inputs: Sequence[torch.Value], types: Sequence[torch.Type]
+) -> torch.Node:
+    """Adds a node that has no schema, with an output for each of `types`."""
+    node = graph.insertNode(graph.create(kind, list(inputs), len(types)))
+    for output, type_ in zip(node.outputs(), types, strict=True):
+        output.setType(type_)
+    return node
+
+
+def get_attribute(
+    graph: torch.Graph, owner: torch.Value, name: str, type_: torch.Type
+) -> torch.Value:
+    return insert_node(graph, "prim::GetAttr", [owner], [type_]).s_("name", name).output()
+
+
+def replace(node: torch.Node, *values: torch.Value) -> None:
+    """Removes a node, whose readers then read `values` in place of its outputs."""
+    for output, value in zip(list(node.outputs()), values, strict=True):
+        output.replaceAllUsesWith(value)
     node.destroy()
+
+
+def clear(graph: torch.Graph) -> None:
+    """Makes a graph do nothing and return None."""
+    graph.eraseOutput(0)
+    for node in reversed(list(graph.nodes())):
+        node.destroy()
+    graph.registerOutput(graph.insertConstant(None))
+
+
+def fill(graph: torch.Graph, body: torch.Graph) -> None:
+    """Gives a graph the body of another that has the same parameters."""
+    clear(graph)
+    graph.eraseOutput(0)
+    graph.registerOutput(graph.insertGraph(body, list(graph.inputs()))[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 import zipfile
 import zlib
@@ -17,6 +16,7 @@ from ptmobile.errors import InputError
 from ptmobile.models import Kind, kind_of, not_a_model
 
 _USE_AS_IT_IS = "name it directly in `models`, or set `src` to the file that torch.jit.save wrote."
+_DESKTOP_ONLY = re.compile(rb"ops\.(prim\.\w*(MKLDNN|mkldnn)|mkldnn)|torch\.to_mkldnn\(")
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Source:
     """A TorchScript archive whose checksums are right."""
 
     path: str
-    data: bytes
+    file: Path
     extra_files: dict[str, bytes]
 
     def load(self) -> torch.jit.ScriptModule:
         """Gives a new copy of the model, on the CPU."""
         try:
-            module: torch.jit.ScriptModule = torch.jit.load(io.BytesIO(self.data), "cpu")
+            module: torch.jit.ScriptModule = torch.jit.load(self.file, "cpu")
         except Exception as error:  # PyTorch maps C++ exceptions to many Python types.
             raise self._unloadable(error) from error
         return module
@@ -59,9 +59,8 @@ def read_source(path: Path) -> Source:
         raise InputError(name, f"this is already {kind.value}", _USE_AS_IT_IS)
     if kind is not Kind.TORCHSCRIPT:
         raise not_a_model(kind, name, 'torch.jit.script(model).save("model.pt")')
-    data = path.read_bytes()
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(path) as archive:
             entries = {record_name(e.filename): e for e in archive.infolist() if not e.is_dir()}
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"wrong checksum in {record_name(damaged)}")
@@ -70,15 +69,22 @@ def read_source(path: Path) -> Source:
                 for record, entry in sorted(entries.items())
                 if record.startswith("extra/")
             }
+            code = b"".join(archive.read(e) for r, e in entries.items() if _is_code(r))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(
             name, f"the archive is truncated or corrupt ({error})", "copy or export it again."
         ) from error
-    if any(b"torchvision" in code for code in _code(data)):
+    if _DESKTOP_ONLY.search(code):
+        raise InputError(
+            name,
+            "it holds MKL-DNN layers, as torch.jit.optimize_for_inference makes, and those run "
+            "only on a desktop",
+            "save the scripted or traced model without that step.",
+        )
+    if b"torchvision" in code:
         import torchvision  # noqa: F401  # Defines its operators, and takes seconds to import.
-    return Source(name, data, extra_files)
+    return Source(name, path, extra_files)
 
 
-def _code(data: bytes) -> list[bytes]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return [archive.read(entry) for entry in archive.namelist() if entry.endswith(".py")]
+def _is_code(record: str) -> bool:
+    return record.startswith("code/") and record.endswith(".py")

@@ -2,90 +2,107 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
-from torch.jit.mobile import _load_for_lite_interpreter
 
 from ptconvert.cases import Case
 from ptconvert.compare import difference
 from ptconvert.failure import cause_of
+from ptconvert.lite import LiteModel, plain_kernels
+from ptmobile.cases import map_leaves
 from ptmobile.errors import InputError
 
-_Runner = Callable[..., object]  # Takes a method's name, then its arguments.
 _CONVERT_ONLY = "set `optimize = False` to convert it as it is"
 
 
-def verify(
-    path: str, original: torch.jit.ScriptModule, saved: bytes, cases: Sequence[Case]
-) -> None:
-    """Loads the saved model, runs the cases on both, and raises InputError on a mismatch."""
+@dataclass(frozen=True)
+class Reference:
+    """What the source model gave for a case."""
+
+    case: Case
+    schema: torch.FunctionSchema
+    result: object
+
+
+def run_source(path: str, module: torch.jit.ScriptModule, cases: Sequence[Case]) -> list[Reference]:
+    """Runs the cases in order. The module can then be freed before the converted one is loaded."""
+    references = []
+    for case in cases:
+        method = module._c._get_method(case.method)
+        call = module if case.method == "forward" else method  # Calling a module runs its hooks.
+        try:
+            with repeatable(), plain_kernels():
+                result = _snapshot(call(*copy.deepcopy(case.args)))  # A model may write to them.
+        except Exception as error:  # PyTorch maps C++ exceptions to many Python types.
+            raise InputError(
+                path,
+                f"it does not run on {case.origin}: {cause_of(error)}",
+                f"give inputs that suit {method.schema}.",
+            ) from error
+        references.append(Reference(case, method.schema, result))
+    return references
+
+
+def run_saved(path: str, saved: Path, references: Sequence[Reference]) -> list[object]:
+    """Loads the saved model into the lite interpreter, and gives its result for each case."""
     try:
-        run_saved = _saved_runner(original, saved, cases)
-    except Exception as error:  # PyTorch maps C++ exceptions to many Python types.
+        model = LiteModel(saved, [(r.schema, copy.deepcopy(r.case.args)) for r in references])
+    except Exception as error:
         raise InputError(
             path,
             f"the lite interpreter cannot load the converted model: {cause_of(error)}",
             f"change that part of the model, or {_CONVERT_ONLY}.",
         ) from error
-    for case in cases:
+    results = []
+    for number, reference in enumerate(references):
         try:
-            before = _run(_script_runner(original), case)
+            with repeatable():
+                results.append(_snapshot(model.run(number)))
         except Exception as error:
             raise InputError(
                 path,
-                f"it does not run on {case.origin}: {cause_of(error)}",
-                f"give inputs that suit {original._c._get_method(case.method).schema}.",
-            ) from error
-        try:
-            after = _run(run_saved, case)
-        except Exception as error:
-            raise InputError(
-                path,
-                f"once converted, it fails on {case.origin}: {cause_of(error)}",
+                f"once converted, it fails on {reference.case.origin}: {cause_of(error)}",
                 f"{_CONVERT_ONLY}.",
             ) from error
-        if found := difference(after, before, case.rtol, case.atol):
+    return results
+
+
+def verify(path: str, saved: Path, references: Sequence[Reference]) -> None:
+    """Raises InputError unless the saved model loads, and agrees with its source on every case."""
+    for reference, after in zip(references, run_saved(path, saved, references), strict=True):
+        case = reference.case
+        if found := difference(after, reference.result, case.rtol, case.atol):
             raise InputError(
                 path,
                 f"converting changes its output on {case.origin}: {found}",
                 f"{_CONVERT_ONLY}, or allow more with `rtol` and `atol` in a JSON case.",
             )
-        for expected in case.expected:
-            if found := difference(after, expected, case.rtol, case.atol):
-                raise InputError(
-                    path,
-                    f"it does not give what {case.origin} expects: {found}",
-                    "export the model and the case's `expected` from the same weights.",
-                )
+        check_expected(path, case, after)
 
 
-def _run(runner: _Runner, case: Case) -> object:
-    torch.manual_seed(0)  # Both models draw the same random numbers.
+def check_expected(path: str, case: Case, result: object) -> None:
+    for expected in case.expected:
+        if found := difference(result, expected, case.rtol, case.atol):
+            raise InputError(
+                path,
+                f"it does not give what {case.origin} expects: {found}",
+                "export the model and the case's `expected` from the same weights.",
+            )
+
+
+@contextlib.contextmanager
+def repeatable() -> Iterator[None]:
+    """Runs a model as it is written, with the same random numbers every time."""
+    torch.default_generator.manual_seed(0)
     with torch.no_grad(), torch.jit.optimized_execution(False):
-        # A model may write to its arguments.
-        return runner(case.method, *copy.deepcopy(case.args))
+        yield
 
 
-def _script_runner(module: torch.jit.ScriptModule) -> _Runner:
-    return lambda method, *args: module._c._get_method(method)(*args)
-
-
-def _saved_runner(original: torch.jit.ScriptModule, saved: bytes, cases: Sequence[Case]) -> _Runner:
-    run_bytecode: _Runner = _load_for_lite_interpreter(io.BytesIO(saved)).run_method
-    if all(_types_are_evident(original, case) for case in cases):
-        return run_bytecode
-    # The lite interpreter's Python binding guesses types from values, which fails for an empty
-    # list, say. The same file holds the same graph for the full interpreter, which reads schemas.
-    return _script_runner(torch.jit.load(io.BytesIO(saved)))
-
-
-def _types_are_evident(module: torch.jit.ScriptModule, case: Case) -> bool:
-    parameters = module._c._get_method(case.method).schema.arguments[1:]
-    guesses = map(torch._C._jit_try_infer_type, case.args)
-    return all(
-        guess.success() and guess.type().isSubtypeOf(parameter.type)
-        for guess, parameter in zip(guesses, parameters, strict=False)
-    )
+def _snapshot(result: object) -> object:
+    """A result can be the model's own state, which the next call changes."""
+    return map_leaves(lambda v: v.clone() if isinstance(v, torch.Tensor) else v, result)

@@ -17,15 +17,14 @@ def write_sample(sample, folder):
     source = folder / "model.pt"
     script = sample.script
     source.write_bytes(make_reproducible(script.save_to_buffer(_extra_files=sample.extra_files)))
+    model = folder / "model.ptl"
     if sample.form == "prepacked":
-        model = convert(source, inputs=[folder / name for name in sample.case_files]).model
+        convert(source, model, inputs=[folder / name for name in sample.case_files])
     elif sample.form == "flatbuffer":
-        model = script._save_to_buffer_for_lite_interpreter(_use_flatbuffer=True)
+        model.write_bytes(script._save_to_buffer_for_lite_interpreter(_use_flatbuffer=True))
     else:
-        model = make_reproducible(
-            script._save_to_buffer_for_lite_interpreter(_extra_files=sample.extra_files)
-        )
-    (folder / "model.ptl").write_bytes(model)
+        saved = script._save_to_buffer_for_lite_interpreter(_extra_files=sample.extra_files)
+        model.write_bytes(make_reproducible(saved))
     return ["model.pt", "model.ptl", *written]
 
 
