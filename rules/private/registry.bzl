@@ -5,6 +5,7 @@ load("//rules/private/support:needs.bzl", "gather", "select_needs")
 load("//rules/private/support:providers.bzl", "PtRegistryInfo", "PtTraceInfo")
 load("//rules/private/support:read.bzl", "read_aspect", "read_models")
 load("//rules/private/support:tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
+load("//rules/private/support:unoptimised.bzl", "unoptimised_aspect")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 
 visibility("//rules/...")
@@ -68,6 +69,7 @@ to the operator index, here and in every registry and library that merges this o
         "deps": attr.label_list(
             doc = """Other registries, to merge, and `cc_library` targets, to scan for the operators
 that they call and to link.""",
+            aspects = [unoptimised_aspect],
             providers = [[PtRegistryInfo], [CcInfo]],
         ),
         "models": attr.label_list(

@@ -2,19 +2,18 @@
 
 #include <caffe2/serialize/inline_container.h>
 #include <caffe2/serialize/versions.h>
-#include <torch/csrc/jit/serialization/mobile_bytecode_generated.h>
 
 #include <algorithm>
 #include <stdexcept>
 #include <string_view>
 
 #include "runtime/internal/extensions.h"
+#include "runtime/internal/flatbuffer_check.h"
 #include "runtime/internal/pickle_outline.h"
 
 namespace ptmobile::internal {
 namespace {
 
-namespace flat = torch::jit::mobile::serialization;
 using caffe2::serialize::PyTorchStreamReader;
 using Value = PickleOutline::Value;
 
@@ -25,22 +24,6 @@ void CheckBytecodeVersion(int64_t version) {
     throw std::runtime_error("the model has bytecode version " + std::to_string(version) +
                              ", and this runtime reads " + std::to_string(kMin) + " to " +
                              std::to_string(kMax) + ". Save it again with PyTorch 2.6.");
-  }
-}
-
-void AddOperator(std::string_view name, std::string_view overload, ModelNeeds& needs) {
-  std::string full(name);
-  if (!overload.empty()) full.append(".").append(overload);
-  needs.operators.insert(std::move(full));
-}
-
-// Adds the custom classes in a type such as "List[__torch__.torch.classes.ns.Name]".
-void AddClasses(std::string_view type, ModelNeeds& needs) {
-  for (size_t start; (start = type.find("__torch__.torch.classes.")) != type.npos;) {
-    type.remove_prefix(start);
-    const std::string_view name = type.substr(0, type.find_first_of("[], "));
-    needs.classes.emplace(name);
-    type.remove_prefix(name.size());
   }
 }
 
@@ -65,12 +48,18 @@ void ReadBytecode(std::string_view pickle, ModelNeeds& needs) {
     for (const Value* table : Item(*root.items[i], 1).items) {
       const std::string_view name = Item(*table, 0).text;
       for (const Value* row : Item(*table, 1).items) {
-        if (name == "operators") AddOperator(Item(*row, 0).text, Item(*row, 1).text, needs);
-        if (name == "types") AddClasses(row->text, needs);
+        if (name == "operators") needs.AddOperator(Item(*row, 0).text, Item(*row, 1).text);
+        if (name == "types") needs.AddClasses(row->text);
       }
     }
   }
-  for (const std::string& name : outline.globals()) AddClasses(name, needs);
+  for (const std::string& name : outline.globals()) needs.AddClasses(name);
+}
+
+void AddStoredClasses(PyTorchStreamReader& archive, const char* record, ModelNeeds& needs) {
+  const std::string pickle = ReadRecord(archive, record);
+  const PickleOutline outline(pickle);
+  for (const std::string& name : outline.globals()) needs.AddClasses(name);
 }
 
 ModelNeeds ReadZip(const ModelBytes& bytes, const std::vector<std::string>& extra_files) {
@@ -89,10 +78,9 @@ ModelNeeds ReadZip(const ModelBytes& bytes, const std::vector<std::string>& extr
   } else {
     needs.is_script = true;
     needs.operators = jit->AbsentNames(archive);
+    AddStoredClasses(archive, "constants.pkl", needs);
   }
-  const std::string data = ReadRecord(archive, "data.pkl");
-  const PickleOutline outline(data);
-  for (const std::string& name : outline.globals()) AddClasses(name, needs);
+  AddStoredClasses(archive, "data.pkl", needs);
   for (const std::string& name : extra_files) {
     const std::string record = "extra/" + name;
     if (archive.hasRecord(record)) needs.extra_files[name] = ReadRecord(archive, record);
@@ -100,49 +88,14 @@ ModelNeeds ReadZip(const ModelBytes& bytes, const std::vector<std::string>& extr
   return needs;
 }
 
-[[noreturn]] void ThrowMalformedFlatbuffer() {
-  throw std::runtime_error(
-      "the model is truncated or corrupt: its flatbuffer is malformed. Copy or download it again.");
-}
-
-// The verifier lets any field be absent, and PyTorch's loader takes these for granted.
-template <typename T>
-const T& Present(const T* field) {
-  if (field == nullptr) ThrowMalformedFlatbuffer();
-  return *field;
-}
-
-std::string_view Text(const flatbuffers::String* field) {
-  return {Present(field).c_str(), field->size()};
-}
-
 ModelNeeds ReadFlatbuffer(const ModelBytes& bytes, const std::vector<std::string>& extra_files) {
-  if (bytes.size() >= static_cast<size_t>(FLATBUFFERS_MAX_BUFFER_SIZE)) ThrowMalformedFlatbuffer();
   const std::shared_ptr<const char> data = bytes.View();
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(data.get()), bytes.size());
-  if (!flat::VerifyModuleBuffer(verifier)) ThrowMalformedFlatbuffer();
-  const flat::Module& module = *flat::GetModule(data.get());
+  const flat::Module& module = VerifiedModule(data.get(), bytes.size());
   CheckBytecodeVersion(module.bytecode_version());
 
   ModelNeeds needs;
   needs.operator_version = module.operator_version();
-  // Values past mobile_ivalue_size are for the full JIT.
-  const auto& values = Present(module.ivalues());
-  uint32_t count = module.mobile_ivalue_size();
-  if (count == 0 || count > values.size()) count = values.size();
-  for (uint32_t i = 0; i < count; ++i) {
-    const flat::Function* function = values[i]->val_as_Function();
-    if (function == nullptr) continue;
-    for (const flat::Operator* op : Present(function->operators())) {
-      AddOperator(Text(op->name()), Text(op->overload_name()), needs);
-    }
-    for (const flatbuffers::String* type : Present(function->type_annotations())) {
-      AddClasses(Text(type), needs);
-    }
-  }
-  for (const flat::ObjectType* type : Present(module.object_types())) {
-    AddClasses(Text(type->type_name()), needs);
-  }
+  CheckModule(module, needs);
   if (module.extra_files() != nullptr) {
     for (const flat::ExtraFile* file : *module.extra_files()) {
       const auto wanted = std::find(extra_files.begin(), extra_files.end(), Text(file->name()));
@@ -153,6 +106,21 @@ ModelNeeds ReadFlatbuffer(const ModelBytes& bytes, const std::vector<std::string
 }
 
 }  // namespace
+
+void ModelNeeds::AddOperator(std::string_view name, std::string_view overload) {
+  std::string full(name);
+  if (!overload.empty()) full.append(".").append(overload);
+  operators.insert(std::move(full));
+}
+
+void ModelNeeds::AddClasses(std::string_view type) {
+  for (size_t start; (start = type.find("__torch__.torch.classes.")) != type.npos;) {
+    type.remove_prefix(start);
+    const std::string_view name = type.substr(0, type.find_first_of("[], "));
+    classes.emplace(name);
+    type.remove_prefix(name.size());
+  }
+}
 
 ModelNeeds ReadNeeds(const ModelBytes& bytes, const std::vector<std::string>& extra_files) {
   return bytes.is_flatbuffer() ? ReadFlatbuffer(bytes, extra_files) : ReadZip(bytes, extra_files);

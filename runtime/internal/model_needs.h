@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/internal/model_bytes.h"
@@ -18,6 +19,10 @@ struct ModelNeeds {
   std::set<std::string> operators;  // "aten::add.Tensor"
   std::set<std::string> classes;    // "__torch__.torch.classes.xnnpack.LinearOpContext"
   std::map<std::string, std::string> extra_files;
+
+  void AddOperator(std::string_view name, std::string_view overload);
+  // Adds the custom classes in a type such as "List[__torch__.torch.classes.ns.Name]".
+  void AddClasses(std::string_view type);
 };
 
 // Also reads those of `extra_files` that exist. Throws if the runtime cannot read the model.

@@ -21,6 +21,12 @@ def test_two_runtimes_in_one_binary_fail_to_link_and_say_what_to_do():
             assert f"runtimes_in_one_binary__merge_their_registries/lib{library}_" in error
 
 
+@pytest.mark.full
+def test_each_custom_name_is_checked_in_optimised_code():
+    assert build("//tests/custom:twice_plan").returncode == 0
+    assert "uses brief::thrice, which neither" in build("//tests/custom:thrice_plan").stderr
+
+
 @pytest.fixture
 def package():
     """A package of the checkout, whose model is a source file that a test can replace."""

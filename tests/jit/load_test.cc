@@ -1,8 +1,9 @@
 // Tests a JIT runtime through its library's exports: torch::jit::load, and ptmobile::Model.
 //
-//   MODEL.pt MODEL.ptl OTHER.pt
+//   MODEL.pt MODEL.ptl OTHER.pt FROZEN.pt
 //
-// The runtime was selected for MODEL, the control_flow model. OTHER needs aten::lstm.
+// The runtime was selected for MODEL, the control_flow model. OTHER needs aten::lstm, and FROZEN
+// has a custom class among its constants.
 
 #include <ATen/ops/from_blob.h>
 #include <torch/script.h>
@@ -50,10 +51,16 @@ void TestLoading(const std::string& script, const std::string& lite, const std::
               [&] { Model::FromFile(other); });
 }
 
+void TestConstants(const std::string& frozen) {
+  CheckThrows("a class that only constants.pkl holds", {"lacks", "xnnpack.LinearOpContext"},
+              [&] { Model::FromFile(frozen); });
+}
+
 }  // namespace
 }  // namespace ptmobile::testing
 
 int main(int, char** argv) {
   ptmobile::testing::TestLoading(argv[1], argv[2], argv[3]);
+  ptmobile::testing::TestConstants(argv[4]);
   return ptmobile::testing::Verdict();
 }

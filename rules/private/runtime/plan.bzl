@@ -4,6 +4,7 @@ load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load("//rules/private/support:needs.bzl", "gather", "scan", "select_needs")
 load("//rules/private/support:providers.bzl", "PtPlanInfo", "PtRegistryInfo")
 load("//rules/private/support:tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "label_name")
+load("//rules/private/support:unoptimised.bzl", "compile_unoptimised", "unoptimised_aspect")
 load("//third_party:flags.bzl", "OBJECT_FLAGS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_sources", "whole_archive")
@@ -25,21 +26,23 @@ _HEADERS = ["h", "hh", "hpp", "inc"]
 def _compile_srcs(ctx, contexts):
     cc = cc_setup(ctx)
     headers = [file for file in ctx.files.srcs if file.extension in _HEADERS]
-    outputs = []
+    outputs, copies = [], []
     for language, flags in [("c", []), ("cxx", ["-std=c++17"])]:
         srcs = [f for f in ctx.files.srcs if f not in headers and (f.extension == "c") == (language == "c")]
         flags = OBJECT_FLAGS + flags + ["-fvisibility=default"] + ([] if cc.debug else ["-O2"]) + ctx.attr.copts
         outputs.append(compile_sources(cc, ctx.label.name + "_" + language, srcs, flags, contexts, private_hdrs = headers))
-    return whole_archive(cc, ctx.label.name, cc_common.merge_compilation_outputs(compilation_outputs = outputs))
+        if language == "cxx":
+            copies = compile_unoptimised(cc, ctx.label.name, srcs, flags, contexts, private_hdrs = headers)
+    return whole_archive(cc, ctx.label.name, cc_common.merge_compilation_outputs(compilation_outputs = outputs)), copies
 
 def _plan_impl(ctx):
     info = gather(ctx, ctx.attr.deps + ctx.attr.registries, [])
     cc_infos, scans, entry_points = [info.cc_info], [], None
     if ctx.files.srcs:
         contexts = [info.cc_info.compilation_context, ctx.attr._model[CcInfo].compilation_context]
-        library = _compile_srcs(ctx, contexts)
+        library, copies = _compile_srcs(ctx, contexts)
         entry_points = archive_of(library)
-        scans.append(scan(ctx, "srcs", label_name(ctx.label.same_package_label(ctx.attr.library)), [entry_points]))
+        scans.append(scan(ctx, "srcs", label_name(ctx.label.same_package_label(ctx.attr.library)), [entry_points], unoptimised = [(entry_points, copies)]))
         linker_input = cc_common.create_linker_input(owner = ctx.label, libraries = depset([library]))
         cc_infos.insert(0, CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input]))))
 
@@ -60,7 +63,7 @@ plan = rule(
     implementation = _plan_impl,
     attrs = CC_ATTRS | SETTING_ATTRS | TOOL_ATTRS | {
         "copts": attr.string_list(),
-        "deps": attr.label_list(providers = [[PtRegistryInfo], [CcInfo]]),
+        "deps": attr.label_list(aspects = [unoptimised_aspect], providers = [[PtRegistryInfo], [CcInfo]]),
         "jit": attr.bool(),
         "library": attr.string(mandatory = True),
         "out": attr.output(mandatory = True),

@@ -4,10 +4,11 @@ load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load("//rules/private/runtime:cc.bzl", "archive_of", "libraries_of")
 load(":providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
 load(":tool.bzl", "add_settings", "display_name", "label_name", "run_step", "step_args")
+load(":unoptimised.bzl", "UnoptimisedInfo")
 
 visibility("//rules/...")
 
-def scan(ctx, name, source, whole, lazy = []):
+def scan(ctx, name, source, whole, lazy = [], unoptimised = []):
     """Declares the scan of compiled code.
 
     Args:
@@ -16,6 +17,7 @@ def scan(ctx, name, source, whole, lazy = []):
       source: what messages call the code.
       whole: objects and archives that are always linked.
       lazy: archives whose members are linked only when referred to.
+      unoptimised: pairs of an archive and the objects of its sources, compiled without optimisation.
 
     Returns:
       A file of needs.
@@ -23,7 +25,10 @@ def scan(ctx, name, source, whole, lazy = []):
     needs = ctx.actions.declare_file("{}_needs/{}.json".format(ctx.label.name, name))
     args = step_args(ctx).add("--source", source).add("--out", needs)
     args.add_all("--whole", whole).add_all("--lazy", lazy)
-    run_step(ctx, "scan", args, depset(whole + lazy), [needs], "Scanning {} for operators".format(source))
+    for archive, objects in unoptimised:
+        args.add_all("--unoptimised", [archive] + list(objects))
+    copies = [file for _, objects in unoptimised for file in objects]
+    run_step(ctx, "scan", args, depset(whole + lazy + copies), [needs], "Scanning {} for operators".format(source))
     return needs
 
 def _scan_library(ctx, number, target):
@@ -32,7 +37,8 @@ def _scan_library(ctx, number, target):
         archive = archive_of(library)
         files = [archive] if archive else library.pic_objects or library.objects or [library.dynamic_library]
         (whole if library.alwayslink or library.dynamic_library in files else lazy).extend([f for f in files if f])
-    return scan(ctx, "dep_{}".format(number), label_name(target.label), whole, lazy)
+    copies = target[UnoptimisedInfo].copies.to_list() if UnoptimisedInfo in target else []
+    return scan(ctx, "dep_{}".format(number), label_name(target.label), whole, lazy, [pair for pair in copies if pair[0] in whole])
 
 def _rewrite(ctx, step, needs, message):
     out = ctx.actions.declare_file("{}_needs/{}.json".format(ctx.label.name, step))

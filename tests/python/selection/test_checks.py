@@ -254,7 +254,7 @@ def test_what_a_wider_request_swept_in_is_let_through(listed):
 
 def test_an_undefined_operator():
     check(uses("my::op"), final=False)
-    assert refusal(check, uses("my::op"), Need("code", names=["my", "other"])) == (
+    assert refusal(check, uses("my::op"), Need("code", names=["my", "my::other", "our::op"])) == (
         "model.ptl: uses my::op, which neither PyTorch nor any library in deps defines"
         " | add the cc_library that registers it with TORCH_LIBRARY to deps. If a library builds"
         " the name at run time, list it in the custom_names of a pt_op_registry"
@@ -270,7 +270,7 @@ def test_torchvision_has_a_ready_target(name):
 
 
 def test_a_custom_name_by_hand_stands_for_its_overloads():
-    code = Need("code", names=["my", "op.Tensor"])
+    code = Need("code", names=["my::op.Tensor"])
     check(ops("my::op"), code)
     assert "uses my::op," in refusal(check, uses("my::op"), code)
 
@@ -278,7 +278,7 @@ def test_a_custom_name_by_hand_stands_for_its_overloads():
 def test_an_undefined_class():
     need = uses(classes=["my.Queue"])
     check(need, final=False)
-    check(need, Need("code", names=["my", "Queue"]))
+    check(need, Need("code", names=["my", "*.Queue"]))
     assert refusal(check, need) == (
         "model.ptl: uses the class my.Queue, which nothing defines"
         " | add the cc_library that registers it with torch::class_ to deps. If a library builds"

@@ -40,9 +40,12 @@ struct Init {
 LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2"])
 
 
-def scanned(folder, text, *flags):
-    path = compiled(folder, "glue.cc", HEADER + text, "-std=c++17", *flags)
-    return list(scan(INDEX, read_objects(path), "//a:b"))
+def scanned(folder, text, *flags, with_copy=False):
+    """`with_copy` is for a library that Bazel compiles, and so compiles again unoptimised."""
+    text = HEADER + text
+    copies = [*read_objects(compiled(folder, "glue.cc", text, "-std=c++17"))] if with_copy else []
+    path = compiled(folder, "glue.cc", text, "-std=c++17", *flags)
+    return list(scan(INDEX, read_objects(path), "//a:b", copies))
 
 
 def library(body):
@@ -111,6 +114,29 @@ def test_classes(tmp_path, level):
     assert accepts(code, classes=["my.Queue"])
     assert accepts(code, classes=["my.Stack"]) == (level == "-O2")
     assert not accepts(code, "my::op")
+
+
+def test_an_unoptimised_copy_shows_each_name(tmp_path):
+    text = library('m.def("op", {})') + 'torch::detail::class_base registered("my", "Queue");'
+    code = scanned(tmp_path, text, "-O2", with_copy=True)
+    assert accepts(code, "my::op", classes=["my.Queue"])
+    assert not accepts(code, "my::absent")
+    assert not accepts(code, classes=["my.Stack"])
+
+
+def test_a_kernel_without_a_schema_defines_nothing(tmp_path):
+    code = scanned(tmp_path, library('m.def("op(Tensor x) -> ()"); m._impl("other", {})'))
+    assert accepts(code, "my::op")
+    assert not accepts(code, "my::other")
+
+
+def test_names_belong_to_their_own_library(tmp_path):
+    ours = scanned(tmp_path, library('m.def("op", {})'))
+    theirs = scanned(tmp_path, 'LIBRARY(TORCH_LIBRARY_static_init_your, "your", m.def("f", {}))')
+    helper = scanned(tmp_path, 'void Add(torch::Library& m) { m.def("added", {}); }')
+    assert accepts(ours + theirs + helper, "my::op", "your::f", "my::added")
+    for name in ("my::f", "your::op", "their::added"):
+        assert not accepts(ours + theirs + helper, name), name
 
 
 def test_a_library_that_registers_must_be_alwayslink(tmp_path):

@@ -33,8 +33,8 @@ class Need:
     # Roots that a wider request swept in. One that the build cannot run is no error.
     optional: Sequence[str] = ()
     lines: Mapping[str, int] = field(default_factory=dict)  # where a list names each operator
-    # Strings with which C++ may define custom operators and classes. `ANY` stands for a part of a
-    # name that the compiler did not keep as text: `ns::op.*`, `ns::*`, `*::*` or `*.*`.
+    # The custom operators and classes that C++ defines, and their namespaces. `ANY` stands for a
+    # part that is not known: `ns::op.*`, `ns::*`, `*::op`, `*::*`, `*.Class` or `*.*`.
     names: Sequence[str] = ()
     scanned: bool = False  # whether `calls` were read from code; a list only allows for them
     script: bool = False  # a torch.jit.save file; `optional` holds the overloads that it may use

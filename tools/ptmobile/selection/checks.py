@@ -127,22 +127,17 @@ def _check_defined(index: Index, need: Need, names: set[str]) -> None:
             continue
         raise InputError(need.source, *_undefined(index, name), line=need.lines.get(name))
     for name in need.classes:
-        whole = name in index.classes or name in names or f"{ANY}.{ANY}" in names
-        if not (whole or names >= {*name.split(".")}):
+        if name not in index.classes and not _defines(names, name, "."):
             fix = f"add the cc_library that registers it with torch::class_ to deps. {_UNSEEN}"
             raise InputError(need.source, f"uses the class {name}, which nothing defines", fix)
 
 
-def _defines(names: set[str], operator: str) -> bool:
-    """No symbol carries a custom operator's name, but its registration holds it as text."""
-    namespace, _, rest = operator.partition("::")
-    whole = (
-        operator,
-        f"{operator.partition('.')[0]}.{ANY}",
-        f"{namespace}::{ANY}",
-        f"{ANY}::{ANY}",
-    )
-    return not names.isdisjoint(whole) or {namespace, rest} <= names
+def _defines(names: set[str], name: str, separator: str = "::") -> bool:
+    namespace, _, rest = name.partition(separator)
+    tails = (rest, f"{rest.partition('.')[0]}.{ANY}", ANY)
+    heads = (namespace, ANY) if namespace in names else (namespace,)
+    forms = (f"{head}{separator}{tail}" for head in heads for tail in tails)
+    return not names.isdisjoint((f"{ANY}{separator}{ANY}", *forms))
 
 
 def _undefined(index: Index, name: str) -> tuple[str, str]:

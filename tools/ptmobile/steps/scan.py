@@ -16,13 +16,18 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--source", required=True, help="what messages call the code")
     parser.add_argument("--whole", type=Path, nargs="+", default=[], help="always linked")
     parser.add_argument("--lazy", type=Path, nargs="+", default=[], help="linked if referred to")
+    parser.add_argument(
+        "--unoptimised", type=Path, nargs="+", action="append", default=[], help="ARCHIVE OBJECT..."
+    )
     parser.add_argument("--out", type=Path, required=True)
 
 
 def run(options: Namespace) -> None:
     index, needs = load_index().extended(), []
+    copies = {archive: objects for archive, *objects in options.unoptimised}
     for path in options.whole + options.lazy:
-        for need in scan(index, read_objects(path), options.source):
+        unoptimised = [item for copy in copies.get(path, ()) for item in read_objects(copy)]
+        for need in scan(index, read_objects(path), options.source, unoptimised):
             if need.names and path in options.lazy:
                 raise InputError(
                     need.source,
