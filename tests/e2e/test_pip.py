@@ -27,7 +27,7 @@ def test_pt_installs(source, tmp_path):
 
     packages = {line.partition("==")[0] for line in run(pip, "list", "--format=freeze").split()}
     names = {name.lower().replace("_", "-") for name in packages}
-    assert names - {"pip", "setuptools"} == {"pyyaml", "rules-pytorch-mobile"}
+    assert names - {"pip", "setuptools"} == {"flatbuffers", "pyyaml", "rules-pytorch-mobile"}
     run(pt, "select", MODEL, "-o", "selection.yaml", cwd=tmp_path)
     assert "will run" in run(pt, "diff", "selection.yaml", MODEL, cwd=tmp_path)
     assert "aten::relu" in run(pt, "why", "aten::clamp_min", MODEL, cwd=tmp_path)
