@@ -1,12 +1,12 @@
 """pt_model_trace: runs a model inside the build, and writes what ran."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//rules/private/support:cases.bzl", "case_arguments")
+load("//rules/private/support:cases.bzl", "CASE_ATTRS", "cases_of")
 load("//rules/private/support:helpers.bzl", "helper_attrs")
 load("//rules/private/support:on_host.bzl", "on_host")
 load("//rules/private/support:providers.bzl", "PtTraceInfo")
 load("//rules/private/support:read.bzl", "read_aspect", "read_models")
-load("//rules/private/support:tool.bzl", "TOOL_ATTRS")
+load("//rules/private/support:tool.bzl", "run_step", "step_args")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":library.bzl", "pt_selective_library")
 
@@ -15,22 +15,23 @@ visibility("//rules/...")
 def _trace_impl(ctx):
     trace = ctx.actions.declare_file(ctx.label.name + ".yaml")
     needs = read_models(ctx, [ctx.attr.model])[ctx.file.model]
-    args = ctx.actions.args().add("--model", ctx.file.model).add("--needs", needs).add("--output", trace)
-    args.add_all(case_arguments(ctx.files.inputs), before_each = "--input")
+    cases = cases_of(ctx, ctx.attr.model)
+    events = ctx.actions.declare_file(ctx.label.name + ".events")
     ctx.actions.run(
         executable = ctx.executable.tracer,
-        arguments = [args],
-        inputs = [ctx.file.model, needs] + ctx.files.inputs,
-        outputs = [trace],
-        mnemonic = "PtTrace",
+        arguments = [ctx.actions.args().add("--model", ctx.file.model).add("--cases", cases).add("--output", events)],
+        inputs = [ctx.file.model, cases],
+        outputs = [events],
+        mnemonic = "PtRunTracer",
         progress_message = "Tracing %{label}",
     )
+    args = step_args(ctx).add("--events", events).add("--needs", needs).add("--out", trace)
+    run_step(ctx, "trace", args, depset([events, needs]), [trace], "Writing %{output}")
     return [DefaultInfo(files = depset([trace])), PtTraceInfo(model = ctx.file.model, needs = needs, trace = trace)]
 
 _trace = rule(
     implementation = _trace_impl,
-    attrs = TOOL_ATTRS | {
-        "inputs": attr.label_list(allow_files = [".json", ".npy"]),
+    attrs = CASE_ATTRS | {
         "model": attr.label(allow_single_file = True, aspects = [read_aspect], mandatory = True),
         "tracer": attr.label(cfg = on_host, executable = True, mandatory = True),
     },
@@ -46,8 +47,9 @@ def pt_model_trace(name, model, inputs = [], deps = [], **kwargs):
     Args:
       name: the target's name.
       model: a lite interpreter model.
-      inputs: JSON case files with the `.npy` files that they refer to, or `.npy` files that are the
-        arguments of one `forward` call. The default is the bundled inputs of every method.
+      inputs: JSON case files, the `.npy` files that they refer to, and other `.npy` files, which
+        are the arguments of one `forward` call. The default is the cases that `model` carries, or
+        else the bundled inputs of every method.
       deps: `cc_library` targets that define the model's custom operators and classes, or
         registries that hold them with their `custom_names` and `dependency_graphs`.
       **kwargs: common attributes, such as `visibility`.

@@ -1,10 +1,11 @@
 // Measures a model's load time, latency and memory, and prints them as one line of JSON.
 //
-//   --model F [--input F.npy]... [--threads N] [--runs N] [--keep-weights] [--plain]
+//   --model F --cases F [--threads N] [--runs N] [--keep-weights] [--plain]
 //
+// It calls `forward` with the arguments of the first case, which must be tensors or numbers.
 // --plain uses PyTorch's _load_for_mobile in place of ptmobile::Model. With -DPTMOBILE_BASELINE
-// that is the only way, and this file builds against PyTorch's own libraries with npy.cc, files.cc
-// and command_line.cc.
+// that is the only way, and this file builds against PyTorch's own libraries with case_file.cc,
+// files.cc and command_line.cc.
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
@@ -21,9 +22,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/testing/case_file.h"
 #include "runtime/testing/command_line.h"
 #include "runtime/testing/files.h"
-#include "runtime/testing/npy.h"
 
 #ifndef PTMOBILE_BASELINE
 #include "runtime/model.h"
@@ -80,7 +81,7 @@ long PeakKb() {
 }
 
 int Main(int argc, char** argv) {
-  const Flags flags(argc, argv, {"--model", "--input", "--threads", "--runs"},
+  const Flags flags(argc, argv, {"--model", "--cases", "--threads", "--runs"},
                     {"--keep-weights", "--plain"});
   const int threads = flags.Count("--threads", 1);
   const int runs = flags.Count("--runs", 20);
@@ -91,8 +92,7 @@ int Main(int argc, char** argv) {
   const double load_ms = MillisecondsSince(load_start);
   const long load_rss_kb = StatusKb("VmRSS:");
 
-  std::vector<c10::IValue> args;
-  for (const std::string& path : flags.All("--input")) args.emplace_back(ReadNpy(path));
+  const std::vector<c10::IValue> args = ReadCaseFile(flags.One("--cases")).at(0).args;
   for (int i = 0; i < kWarmUpRuns; ++i) forward(args);
   std::vector<double> latencies;
   for (int i = 0; i < runs; ++i) {

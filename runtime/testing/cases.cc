@@ -1,18 +1,13 @@
 #include "runtime/testing/cases.h"
 
+#include <algorithm>
 #include <stdexcept>
-#include <string_view>
 #include <utility>
 
-#include "runtime/testing/case_file.h"
-#include "runtime/testing/npy.h"
+#include "runtime/testing/arguments.h"
 
 namespace ptmobile::testing {
 namespace {
-
-bool EndsWith(std::string_view text, std::string_view end) {
-  return text.size() >= end.size() && text.substr(text.size() - end.size()) == end;
-}
 
 void AddBundled(const Model& model, const std::string& getter, const std::string& method,
                 std::vector<Case>& cases) {
@@ -22,10 +17,8 @@ void AddBundled(const Model& model, const std::string& getter, const std::string
   size_t index = 0;
   for (const c10::IValue& args : inputs.toListRef()) {
     if (!args.isTuple()) throw malformed;
-    Case& added = cases.emplace_back();
-    added.name = "bundled input " + std::to_string(index++);
-    added.method = method;
-    added.args = args.toTupleRef().elements().vec();
+    cases.push_back({"bundled input " + std::to_string(++index), method,
+                     args.toTupleRef().elements().vec()});
   }
 }
 
@@ -59,50 +52,52 @@ void Flatten(const c10::IValue& value, std::vector<c10::IValue>& leaves) {
   }
 }
 
+// An unknown method and surplus arguments are for the call to report.
+void TypeArguments(const Model& model, Case& test) {
+  const std::vector<std::string> methods = model.Methods();
+  const bool known = std::find(methods.begin(), methods.end(), test.method) != methods.end();
+  const c10::FunctionSchema* schema = known ? model.Schema(test.method) : nullptr;
+  for (size_t i = 0; i < test.args.size(); ++i) {
+    const bool declared = schema != nullptr && i + 1 < schema->arguments().size();
+    test.args[i] = Typed(test.args[i], declared ? schema->arguments()[i + 1].type() : nullptr,
+                         "args[" + std::to_string(i) + "] of " + test.origin);
+  }
+}
+
 }  // namespace
 
-std::vector<Case> GatherCases(const Model& model, const std::vector<std::string>& inputs,
-                              const std::vector<std::string>& expected) {
-  if (inputs.empty() && expected.empty()) return BundledCases(model);
-  std::vector<Case> cases;
-  Case arrays;
-  for (const std::string& path : inputs) {
-    if (EndsWith(path, ".npy")) {
-      arrays.name += (arrays.name.empty() ? "" : ", ") + path;
-      arrays.args.emplace_back(ReadNpy(path));
-    } else if (EndsWith(path, ".json")) {
-      for (Case& read : ReadCaseFile(path, model)) cases.push_back(std::move(read));
-    } else {
-      throw std::runtime_error(path + ": an input must be a .npy file or a .json case file");
-    }
+std::vector<Case> GatherCases(const Model& model, const std::string& path) {
+  std::vector<Case> cases = ReadCaseFile(path);
+  if (!cases.empty() && !cases[0].bundled) {
+    for (Case& test : cases) TypeArguments(model, test);
+    return cases;
   }
-  for (const std::string& path : expected) {
-    if (arrays.args.empty()) {
-      throw std::runtime_error(path +
-                               ": `expected` goes with .npy inputs, and there are none. Add them, "
-                               "or put \"expected\" in a JSON case.");
-    }
-    arrays.expected_leaves.emplace_back(ReadNpy(path));
+  std::vector<Case> bundled = BundledCases(model);
+  if (!cases.empty() && cases.size() != bundled.size()) {
+    throw std::runtime_error("the model has " + std::to_string(bundled.size()) +
+                             " bundled inputs, so `expected` must have as many files, not " +
+                             std::to_string(cases.size()));
   }
-  if (!arrays.args.empty()) cases.insert(cases.begin(), std::move(arrays));
-  return cases;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    bundled[i].expected = cases[i].expected;
+    bundled[i].flat = cases[i].flat;
+  }
+  return bundled;
 }
 
 std::optional<std::string> CheckResult(const Case& test, const c10::IValue& result,
-                                       const Tolerance& tolerance) {
-  const Tolerance own{test.rtol.value_or(tolerance.rtol), test.atol.value_or(tolerance.atol)};
-  if (test.expected) return FindMismatch(result, *test.expected, own);
-  if (test.expected_leaves.empty()) return std::nullopt;
+                                       Tolerance tolerance) {
+  if (!test.expected) return std::nullopt;
+  if (test.rtol || test.atol) {
+    tolerance = {test.rtol ? test.rtol : tolerance.rtol, test.atol ? test.atol : tolerance.atol};
+  }
+  if (!test.flat) return FindMismatch(result, *test.expected, tolerance);
 
   std::vector<c10::IValue> leaves;
   Flatten(result, leaves);
-  if (leaves.size() != test.expected_leaves.size()) {
-    return "result: got " + std::to_string(leaves.size()) + " values, expected " +
-           std::to_string(test.expected_leaves.size());
-  }
-  if (leaves.size() == 1) return FindMismatch(leaves[0], test.expected_leaves[0], own);
-  return FindMismatch(c10::ivalue::Tuple::create(std::move(leaves)),
-                      c10::ivalue::Tuple::create(test.expected_leaves), own);
+  const c10::ArrayRef<c10::IValue> wanted = test.expected->toListRef();
+  if (leaves.size() == 1 && wanted.size() == 1) return FindMismatch(leaves[0], wanted[0], tolerance);
+  return FindMismatch(c10::ivalue::Tuple::create(std::move(leaves)), *test.expected, tolerance);
 }
 
 }  // namespace ptmobile::testing

@@ -71,8 +71,8 @@ int Flags::Count(const std::string& name, int fallback) const {
   return Has(name) ? ParseCount(name, One(name)) : fallback;
 }
 
-double Flags::Number(const std::string& name, double fallback) const {
-  if (!Has(name)) return fallback;
+std::optional<double> Flags::Number(const std::string& name) const {
+  if (!Has(name)) return std::nullopt;
   const std::string text = One(name);
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,7 @@ class Flags {
   int Count(const std::string& name, int fallback) const;
 
   // A finite number that is not negative.
-  double Number(const std::string& name, double fallback) const;
+  std::optional<double> Number(const std::string& name) const;
 
  private:
   std::map<std::string, std::vector<std::string>> values_;

@@ -1,10 +1,13 @@
 #include "runtime/testing/compare.h"
 
+#include <ATen/EmptyTensor.h>
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdio>
 #include <limits>
+#include <vector>
 
 #include "runtime/testing/tensor_reader.h"
 
@@ -13,6 +16,9 @@ namespace {
 
 using Complex = std::complex<double>;
 using Mismatch = std::optional<std::string>;
+
+constexpr double kRtol = 1e-3;
+constexpr double kAtol = 1e-6;
 
 std::string Show(double number) {
   char text[32];
@@ -43,6 +49,7 @@ std::string Describe(const c10::IValue& value) {
   if (value.isBool()) return value.toBool() ? "true" : "false";
   if (value.isInt()) return std::to_string(value.toInt());
   if (value.isDouble()) return "the float " + Show(value.toDouble());
+  if (value.isComplexDouble()) return Show(static_cast<Complex>(value.toComplexDouble()));
   if (value.isString()) return '"' + value.toStringRef() + '"';
   if (value.isTuple()) return "a tuple of " + std::to_string(value.toTupleRef().size());
   if (value.isList()) return "a list of " + std::to_string(value.toListRef().size());
@@ -77,6 +84,42 @@ c10::ScalarType NpyDtype(c10::ScalarType dtype) {
   return dtype == c10::kComplexHalf ? c10::kComplexFloat : dtype;
 }
 
+double DefaultRtol(c10::ScalarType dtype) {
+  if (dtype == c10::kHalf || dtype == c10::kComplexHalf) return 0.01;
+  return dtype == c10::kBFloat16 ? 0.05 : kRtol;
+}
+
+// The size that elements near zero count as.
+double Floor(const TensorReader& want, int64_t count, double rtol) {
+  std::vector<double> sizes;
+  for (int64_t i = 0; i < count; ++i) {
+    if (const double size = std::abs(want.At(i).value); std::isfinite(size)) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 0;
+  std::sort(sizes.begin(), sizes.end());
+  const auto gap = std::adjacent_find(sizes.begin(), sizes.end(), [](double below, double above) {
+    return above > 100 * std::max(below, 0.1);
+  });
+  const auto end = gap == sizes.end() ? gap : gap + 1;
+  const auto begin = std::upper_bound(sizes.begin(), end, 0.0);
+  double typical = begin == end ? 0 : begin[(end - begin - 1) / 2];
+  if (rtol <= kRtol) typical = std::min(typical, std::max(1.0, typical / 32));
+  return std::max(typical, std::min(sizes.back() / 100, 0.1));
+}
+
+Mismatch CompareNorms(const std::string& where, const TensorReader& got, const TensorReader& want,
+                      int64_t count, double max_error) {
+  double error = 0;
+  double norm = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    error = std::hypot(error, Distance(got.At(i).value, want.At(i).value));
+    norm = std::hypot(norm, FiniteMagnitude(want.At(i).value));
+  }
+  if (error == 0 || error / norm <= max_error) return std::nullopt;
+  return where + ": the relative error is " + Show(error / norm) + ", and max_error is " +
+         Show(max_error);
+}
+
 Mismatch CompareTensors(const std::string& where, const at::Tensor& got, const at::Tensor& want,
                         const Tolerance& tolerance) {
   const TensorReader got_reader(got);
@@ -92,15 +135,16 @@ Mismatch CompareTensors(const std::string& where, const at::Tensor& got, const a
 
   const bool exact = c10::isIntegralType(dtype, /*includeBool=*/true);
   const int64_t count = want.numel();
-  double largest = 0;
-  for (int64_t i = 0; i < count && !exact; ++i) {
-    largest = std::max(largest, FiniteMagnitude(want_reader.At(i).value));
+  if (!exact && tolerance.max_error) {
+    return CompareNorms(where, got_reader, want_reader, count, *tolerance.max_error);
   }
-  const double allowed = exact ? 0 : tolerance.atol + tolerance.rtol * largest;
+  const double rtol = tolerance.rtol.value_or(DefaultRtol(got.scalar_type()));
+  const double floor = exact ? 0 : Floor(want_reader, count, rtol);
 
   int64_t wrong = 0;
   int64_t worst = 0;
   double worst_distance = 0;
+  double worst_allowed = 0;
   for (int64_t i = 0; i < count; ++i) {
     const Element a = got_reader.At(i);
     const Element b = want_reader.At(i);
@@ -109,18 +153,21 @@ Mismatch CompareTensors(const std::string& where, const at::Tensor& got, const a
     if (exact && a.bits != b.bits && distance == 0) {
       distance = static_cast<double>(std::min(a.bits - b.bits, b.bits - a.bits));
     }
+    const double atol = tolerance.atol.value_or(kAtol + a.step);
+    const double allowed = exact ? 0 : atol + rtol * std::max(FiniteMagnitude(b.value), floor);
     if (distance <= allowed) continue;
     ++wrong;
-    if (distance > worst_distance) {
+    if (distance - allowed > worst_distance - worst_allowed) {
       worst = i;
       worst_distance = distance;
+      worst_allowed = allowed;
     }
   }
   if (wrong == 0) return std::nullopt;
   return Differ(where + ": " + std::to_string(wrong) + " of " + std::to_string(count) +
                     " elements differ, most at " + Show(want_reader.Index(worst)),
                 Show(got_reader.At(worst), dtype), Show(want_reader.At(worst), dtype)) +
-         " (off by " + Show(worst_distance) + ", allowed " + Show(allowed) + ")";
+         " (off by " + Show(worst_distance) + ", allowed " + Show(worst_allowed) + ")";
 }
 
 // A tensor with no dimensions stands for a number, since JSON has no NaN or complex numbers.
@@ -138,6 +185,12 @@ std::optional<Complex> AsNumber(const c10::IValue& value) {
   if (value.isDouble()) return Complex(value.toDouble());
   if (value.isComplexDouble()) return static_cast<Complex>(value.toComplexDouble());
   return std::nullopt;
+}
+
+at::Tensor Wrap(Complex number) {
+  at::Tensor tensor(at::detail::empty_strided_cpu({}, {}, c10::kComplexDouble));
+  *static_cast<Complex*>(tensor.mutable_data_ptr()) = number;
+  return tensor;
 }
 
 c10::ArrayRef<c10::IValue> Items(const c10::IValue& value) {
@@ -174,15 +227,10 @@ Mismatch Compare(const std::string& where, const c10::IValue& got, const c10::IV
       return Compare(where, got, Unwrap(want.toTensor()), tolerance);
     }
   } else if ((got.isDouble() || got.isComplexDouble()) && AsNumber(want)) {
-    const double distance = Distance(*AsNumber(got), *AsNumber(want));
-    const double allowed = tolerance.atol + tolerance.rtol * FiniteMagnitude(*AsNumber(want));
-    if (distance <= allowed) return std::nullopt;
-    return Differ(where, Show(*AsNumber(got)), Show(*AsNumber(want))) + " (off by " +
-           Show(distance) + ", allowed " + Show(allowed) + ")";
+    return CompareTensors(where, Wrap(*AsNumber(got)), Wrap(*AsNumber(want)), tolerance);
   } else if (got.isGenericDict() && want.isGenericDict()) {
     return CompareDicts(where, got.toGenericDict(), want.toGenericDict(), tolerance);
-  } else if (((got.isTuple() && want.isTuple()) ||
-              ((got.isTuple() || got.isList()) && want.isList())) &&
+  } else if ((got.isTuple() || got.isList()) && (want.isTuple() || want.isList()) &&
              Items(got).size() == Items(want).size()) {
     for (size_t i = 0; i < Items(want).size(); ++i) {
       const std::string item = where + "[" + std::to_string(i) + "]";
@@ -194,6 +242,7 @@ Mismatch Compare(const std::string& where, const c10::IValue& got, const c10::IV
   } else if ((got.isNone() && want.isNone()) ||
              (got.isBool() && want.isBool() && got.toBool() == want.toBool()) ||
              (got.isInt() && want.isInt() && got.toInt() == want.toInt()) ||
+             (got.isDevice() && want.isString() && want.toStringRef() == "cpu") ||
              (got.isString() && want.isString() && got.toStringRef() == want.toStringRef())) {
     return std::nullopt;
   }

@@ -1,4 +1,6 @@
-// Compares a model's result with the expected one. Calls no ATen operator.
+// Compares a model's result with the expected one, by the rules in docs/testing.md. Calls no ATen
+// operator. tools/ptconvert/compare.py follows the same rules, and //tests/cases holds both to one
+// table.
 #pragma once
 
 #include <ATen/core/ivalue.h>
@@ -8,14 +10,14 @@
 
 namespace ptmobile::testing {
 
-// An element matches if |got - want| <= atol + rtol * (the largest finite |want| in its tensor).
+// What is not set is the default for the result's dtype. `max_error` takes the place of the others.
 struct Tolerance {
-  double rtol = 1e-3;
-  double atol = 1e-6;
+  std::optional<double> rtol = std::nullopt;
+  std::optional<double> atol = std::nullopt;
+  std::optional<double> max_error = std::nullopt;
 };
 
-// Says where and by how much the values first differ, or nothing if they match. The rules are in
-// docs/testing.md.
+// Says where and by how much the values first differ, or nothing if they match.
 std::optional<std::string> FindMismatch(const c10::IValue& got, const c10::IValue& want,
                                         const Tolerance& tolerance = {});
 

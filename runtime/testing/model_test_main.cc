@@ -1,7 +1,11 @@
 // Runs a model on the runtime that is linked in, and checks its results. See docs/testing.md.
 //
-//   --model F [--input F]... [--expected F]... [--rtol X] [--atol X] [--threads N]...
-//   [--expect-error TEXT]...
+//   --model F --cases F [--rtol X] [--atol X] [--max-error X] [--threads N]...
+//   [--expect-error TEXT]... [--open F.so]...
+//
+// --open checks that a library loads. It is for one that exports no way to run a model.
+
+#include <dlfcn.h>
 
 #include <cstdio>
 #include <iterator>
@@ -22,11 +26,17 @@ class Runner {
  public:
   explicit Runner(const Flags& flags)
       : model_path_(flags.One("--model")),
-        inputs_(flags.All("--input")),
-        expected_(flags.All("--expected")),
+        cases_path_(flags.One("--cases")),
         error_texts_(flags.All("--expect-error")),
-        tolerance_{flags.Number("--rtol", Tolerance().rtol),
-                   flags.Number("--atol", Tolerance().atol)} {}
+        tolerance_{flags.Number("--rtol"), flags.Number("--atol"), flags.Number("--max-error")} {}
+
+  static void Open(const std::string& library) {
+    if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+      throw std::runtime_error(std::string("the library does not load: ") + dlerror());
+    }
+    std::printf("%s loads. It exports no C++ API, so the model runs on its archives.\n",
+                library.c_str());
+  }
 
   // Runs every case, in order, on a newly loaded model.
   void RunPass(int threads) {
@@ -35,7 +45,7 @@ class Runner {
     saw_error_ = false;
     try {
       const Model model = Model::FromFile(model_path_);
-      for (Case& test : GatherCases(model, inputs_, expected_)) RunCase(model, test);
+      for (Case& test : GatherCases(model, cases_path_)) RunCase(model, test);
     } catch (const Error& error) {
       if (error_texts_.empty()) throw;
       ReportError("load", error.what());
@@ -52,13 +62,12 @@ class Runner {
 
  private:
   void RunCase(const Model& model, Case& test) {
-    const std::string name = test.method + " on " + test.name;
+    const std::string name = test.method + " on " + test.origin;
     try {
       const c10::IValue result = model.Call(test.method, std::move(test.args));
       const std::optional<std::string> mismatch = CheckResult(test, result, tolerance_);
-      const bool compared = test.expected || !test.expected_leaves.empty();
       Report(!mismatch, name,
-             mismatch.value_or(compared ? "matches" : "ran, with nothing to compare"));
+             mismatch.value_or(test.expected ? "matches" : "ran, with nothing to compare"));
     } catch (const Error& error) {
       ReportError(name, error.what());
     } catch (const std::runtime_error& error) {
@@ -84,8 +93,7 @@ class Runner {
   }
 
   const std::string model_path_;
-  const std::vector<std::string> inputs_;
-  const std::vector<std::string> expected_;
+  const std::string cases_path_;
   const std::vector<std::string> error_texts_;
   const Tolerance tolerance_;
   int threads_ = 0;
@@ -95,9 +103,10 @@ class Runner {
 };
 
 int Main(int argc, char** argv) {
-  const Flags flags(
-      argc, argv,
-      {"--model", "--input", "--expected", "--rtol", "--atol", "--threads", "--expect-error"});
+  const Flags flags(argc, argv,
+                    {"--model", "--cases", "--rtol", "--atol", "--max-error", "--threads",
+                     "--expect-error", "--open"});
+  for (const std::string& library : flags.All("--open")) Runner::Open(library);
   std::vector<int> thread_counts = flags.Counts("--threads");
   if (thread_counts.empty()) {
     thread_counts.assign(std::begin(kThreadCounts), std::end(kThreadCounts));

@@ -121,7 +121,8 @@ Element TensorReader::At(int64_t position) const {
       Load(tensor_.scalar_type(), data + offset * tensor_.element_size(), tensor_.is_neg());
   if (tensor_.is_conj()) element.value = std::conj(element.value);
   if (tensor_.is_quantized()) {
-    element.value = (element.value.real() - zero_points_.at(channel)) * scales_.at(channel);
+    element.step = scales_.at(channel);
+    element.value = (element.value.real() - zero_points_.at(channel)) * element.step;
   }
   return element;
 }

@@ -12,6 +12,7 @@ namespace ptmobile::testing {
 struct Element {
   std::complex<double> value;
   uint64_t bits = 0;  // An integer's exact value, in two's complement.
+  double step = 0;    // The distance between neighbouring quantized values.
 };
 
 // Honours strides and the conjugate and negative bits, and dequantizes. Throws

@@ -1,7 +1,11 @@
-// Runs a model on a runtime built for tracing, and writes what it used. See docs/testing.md.
+// Runs a model, and writes what it used, for the `trace` step of tools/ptmobile/steps.
 //
-//   --model F --needs F.json [--input F]... --output F.yaml
+//   --model F --cases F --output F
+//
+// Each distinct event is three texts that end in a zero byte: its kind, its name and its detail.
 
+#include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -11,37 +15,50 @@
 #include "runtime/testing/cases.h"
 #include "runtime/testing/command_line.h"
 #include "runtime/testing/files.h"
-#include "runtime/testing/trace.h"
 
 namespace ptmobile::testing {
 namespace {
 
-Trace& GlobalTrace() {
-  static Trace* const trace = new Trace;  // Never destroyed: the listener outlives main.
-  return *trace;
+// Never destroyed: the listener outlives main.
+std::mutex& mutex = *new std::mutex;
+std::set<std::string>& events = *new std::set<std::string>;
+
+std::string KindName(internal::Event event) {
+  switch (event) {
+    case internal::Event::kRootOperator:
+      return "root";
+    case internal::Event::kOperator:
+      return "call";
+    case internal::Event::kKernelDtype:
+      return "dtype";
+    case internal::Event::kCustomClass:
+      return "class";
+    case internal::Event::kBuildFeature:
+      return "feature";
+  }
+  return "";
 }
 
 int Main(int argc, char** argv) {
-  const Flags flags(argc, argv, {"--model", "--needs", "--input", "--output"});
-  const std::string model_path = flags.One("--model");
-  const std::string output = flags.One("--output");
-  GlobalTrace().Expect(ReadFile(flags.One("--needs")));
-
+  const Flags flags(argc, argv, {"--model", "--cases", "--output"});
   internal::listener = [](internal::Event event, const char* name, const char* detail) {
-    GlobalTrace().Record(event, name, detail);
+    const std::lock_guard<std::mutex> lock(mutex);
+    events.insert(KindName(event) + '\0' + name + '\0' + (detail ? detail : "") + '\0');
   };
   for (int threads : kThreadCounts) {
     Model::SetThreadCount(threads);
-    const Model model = Model::FromFile(model_path);  // Loading runs kernels too.
-    for (Case& test : GatherCases(model, flags.All("--input"), {})) {
+    const Model model = Model::FromFile(flags.One("--model"));  // Loading runs kernels too.
+    for (Case& test : GatherCases(model, flags.One("--cases"))) {
       try {
         model.Call(test.method, std::move(test.args));
       } catch (const Error& error) {
-        throw std::runtime_error("cannot trace " + test.name + ": " + error.what());
+        throw std::runtime_error("cannot trace " + test.origin + ": " + error.what());
       }
     }
   }
-  WriteFile(output, GlobalTrace().ToYaml());
+  std::string output;
+  for (const std::string& event : events) output += event;
+  WriteFile(flags.One("--output"), output);
   return 0;
 }
 

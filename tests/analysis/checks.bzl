@@ -129,7 +129,7 @@ def _tracer(env, subject, _):
     ]
     asserts.equals(env, ["arm64", "x86_64"], sorted(architectures))
     assert_holds(env, only(actions(subject, "CppLink", "trace_tracer")).argv, ["--target=x86_64-linux-gnu"])
-    assert_holds(env, names(only(actions(subject, "PtTrace")).inputs), ["a.ptl", "a.ptl.json", "trace_tracer"])
+    assert_holds(env, names(only(actions(subject, "PtRunTracer")).inputs), ["a.ptl", "trace.cases", "trace_tracer"])
     assert_holds(env, only(actions(subject, "CppCompile", "trace_runtime")).argv, ["-DUSERS_OWN", "!-mcpu=cortex-a53"])
     assert_holds(env, only(actions(subject, "CppCompile", "traced")).argv, ["-DUSERS_OWN", "-mcpu=cortex-a53"])
     collect = only(actions(subject, "PtCollect", "traced_ops"))

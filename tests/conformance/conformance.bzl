@@ -21,7 +21,6 @@ def conformance_test(name, model, variant = None, **kwargs):
     if variant:
         runs[variant] = kwargs | {"inputs": [variant + ".json"], "model": variant + ".ptl"}
 
-    # The tests link its archives, so nothing needs its shared library.
     pt_selective_library(name = name, models = [run["model"] for run in runs.values()], tags = ["manual"])
     for stem, run in runs.items():
         pt_model_test(name = stem + "_test", size = "medium", library = name, tags = ["full"], **run)

@@ -29,19 +29,21 @@ CALLS = {
     "linspace": [(-1, 2.5)],
     "logspace_out": [(-1, 2.5, STEPS)],
     "logspace": [(-1, 2.5)],
-    "random": [(STEPS,)],
+    "random": [(torch.zeros(20000),)],
     "script_module": [(3,)],
     "sequence": [FLOATS[:1]],
     "to_be_profiled_module": [FLOATS],
 }
 
 
-def _case(name, model, args):
+def _cases(name, model, args):
     result = run_lite(model, args=args)
-    if name.startswith("random"):
-        # Nothing seeds these, so all that is known is that they draw from 0 to 9.
-        return {"args": args, "expected": torch.full_like(result, 4.5), "rtol": 0, "atol": 4.5}
-    return {"args": args, "expected": result}
+    if not name.startswith("random"):
+        return [{"args": args, "expected": result}]
+    # Nothing seeds these, so all that is known is that they draw evenly from 0 to 9. One case
+    # checks the range, and the other is held to the `max_error` in BUILD.bazel.
+    middle = {"args": args, "expected": torch.full_like(result, 4.5)}
+    return [middle | {"rtol": 0, "atol": 4.5}, middle]
 
 
 def main():
@@ -57,7 +59,7 @@ def main():
         if name in args.save_again:
             model = lite_bytes(torch.jit.load(path))
             (args.out / f"{name}.ptl").write_bytes(model)
-        writer.write(name, [_case(name, model, call) for call in calls])
+        writer.write(name, [case for call in calls for case in _cases(name, model, call)])
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import nn
 
+from ptconvert.cases import Case, write_cases
 from ptconvert.prepack import prepack
 
 
@@ -67,6 +67,5 @@ model, x = Chains().eval(), torch.randn(2, 3, 6, 6)
 prepack("chains", torch.jit.script(model), methods)._save_for_lite_interpreter(
     f"{folder}/model.ptl"
 )
-np.save(Path(folder, "x.npy"), x.numpy())
-for method in methods:
-    np.save(Path(folder, f"{method}.npy"), getattr(model, method)(x).detach().contiguous().numpy())
+cases = [Case(method, method, (x,), (getattr(model, method)(x),)) for method in methods]
+write_cases(Path(folder, "eager.cases"), cases)

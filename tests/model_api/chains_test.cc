@@ -1,6 +1,6 @@
 // Compares ptmobile::Model, which joins chains of convolutions, with PyTorch's own loader.
 //
-//   --model F.ptl   from chains.py, beside x.npy and each method's result in eager PyTorch
+//   --model F.ptl   from chains.py, beside eager.cases, which calls each method on one input
 //   --joined M...   the methods that must allocate less
 
 #include <c10/core/InferenceMode.h>
@@ -8,14 +8,15 @@
 #include <torch/csrc/jit/mobile/import.h>
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "runtime/internal/hooks.h"
 #include "runtime/model.h"
+#include "runtime/testing/case_file.h"
 #include "runtime/testing/command_line.h"
 #include "runtime/testing/compare.h"
-#include "runtime/testing/npy.h"
 #include "tests/model_api/checks.h"
 
 namespace ptmobile::testing {
@@ -46,7 +47,9 @@ int Main(int argc, char** argv) {
   const std::string path = flags.One("--model");
   const std::string folder = path.substr(0, path.rfind('/') + 1);
   const std::vector<std::string> joined = flags.All("--joined");
-  const c10::IValue x = ReadNpy(folder + "x.npy");
+  std::map<std::string, Case> eager;
+  for (const Case& call : ReadCaseFile(folder + "eager.cases")) eager[call.method] = call;
+  const c10::IValue x = eager.at("forward").args.at(0);
   const Model model = Model::FromFile(path);
   const c10::InferenceMode guard;
   const torch::jit::mobile::Module plain = torch::jit::_load_for_mobile(path);
@@ -54,7 +57,7 @@ int Main(int argc, char** argv) {
   for (const std::string& name : model.Methods()) {
     const Outcome ours = Measure([&] { return model.Call(name, {x}); });
     const Outcome theirs = Measure([&] { return plain.get_method(name)({x}); });
-    Check(!FindMismatch(ours.result, ReadNpy(folder + name + ".npy")), name + " matches eager");
+    Check(!FindMismatch(ours.result, *eager.at(name).expected), name + " matches eager");
     Check(ours.result.strides() == theirs.result.strides(), name + " keeps its layout");
     if (std::find(joined.begin(), joined.end(), name) != joined.end()) {
       Check(ours.allocated < theirs.allocated, name + " copies less");
@@ -63,7 +66,7 @@ int Main(int argc, char** argv) {
     }
   }
   CheckThrows("a chain refuses a tensor of too few dimensions", {path, "forward"},
-              [&] { model.forward({ReadNpy(folder + "viewed.npy")}); });
+              [&] { model.forward({*eager.at("viewed").expected}); });
 
   internal::listener = [](internal::Event, const char*, const char*) {};
   const Model traced = Model::FromFile(path);

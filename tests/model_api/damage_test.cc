@@ -1,7 +1,7 @@
 // Flips one bit of a flatbuffer at a time. Loading and calling it must end in an error or a result.
 //
 //   --model F      a flatbuffer whose forward takes the input; may be repeated
-//   --input F.npy
+//   --cases F      the first has the input
 //   --flips N      how many bits of each model to try
 
 #include <sys/resource.h>
@@ -16,9 +16,9 @@
 #include <vector>
 
 #include "runtime/model.h"
+#include "runtime/testing/case_file.h"
 #include "runtime/testing/command_line.h"
 #include "runtime/testing/files.h"
-#include "runtime/testing/npy.h"
 #include "tests/model_api/checks.h"
 
 namespace ptmobile::testing {
@@ -71,9 +71,9 @@ Outcome InChild(const std::string& bytes, const at::Tensor& input) {
 }
 
 int Main(int argc, char** argv) {
-  const Flags flags(argc, argv, {"--model", "--input", "--flips"});
+  const Flags flags(argc, argv, {"--model", "--cases", "--flips"});
   Model::SetThreadCount(1);  // A child has none of its parent's threads.
-  const at::Tensor input = ReadNpy(flags.One("--input"));
+  const at::Tensor input = ReadCaseFile(flags.One("--cases")).at(0).args.at(0).toTensor();
   for (const std::string& path : flags.All("--model")) {
     std::string bytes = ReadFile(path);
     Check(LoadAndCall(bytes, input) == kRan, path + " runs while it is whole");

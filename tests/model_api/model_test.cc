@@ -2,8 +2,7 @@
 //
 //   --model F       a prepacked convolution and linear layer, with forward(x), scaled(x, factor)
 //                   and the extra file labels.txt
-//   --input F.npy, --expected F.npy
-//                   an argument of forward, and its result in eager PyTorch
+//   --cases F       the first is a call of forward, with its result in eager PyTorch
 //   --other F       a model that needs aten::lstm.input and aten::embedding, which are not linked
 //   --flatbuffer F  optional: the first model in flatbuffer format
 //   --single F      optional: the first model with no method but forward
@@ -32,10 +31,10 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/testing/case_file.h"
 #include "runtime/testing/command_line.h"
 #include "runtime/testing/compare.h"
 #include "runtime/testing/files.h"
-#include "runtime/testing/npy.h"
 #include "tests/model_api/checks.h"
 
 namespace ptmobile::testing {
@@ -136,12 +135,12 @@ bool RunsGuarded(const std::function<void()>& action) {
 
 class ModelTest {
  public:
-  explicit ModelTest(const Flags& flags)
+  ModelTest(const Flags& flags, const Case& call)
       : path_(flags.One("--model")),
         other_path_(flags.One("--other")),
         bytes_(ReadFile(path_)),
-        input_(ReadNpy(flags.One("--input"))),
-        expected_(ReadNpy(flags.One("--expected"))) {
+        input_(call.args.at(0)),
+        expected_(call.expected.value()) {
     caffe2::serialize::PyTorchStreamReader archive(path_);
     for (const std::string& name : archive.getAllRecords()) {
       if (name.rfind("data/", 0) != 0 && name.rfind("constants/", 0) != 0) continue;
@@ -415,9 +414,8 @@ class ModelTest {
 };
 
 int Main(int argc, char** argv) {
-  const Flags flags(argc, argv,
-                    {"--model", "--input", "--expected", "--other", "--flatbuffer", "--single"});
-  const ModelTest test(flags);
+  const Flags flags(argc, argv, {"--model", "--cases", "--other", "--flatbuffer", "--single"});
+  const ModelTest test(flags, ReadCaseFile(flags.One("--cases")).at(0));
   test.Methods();
   test.Guards();
   test.Zip();

@@ -27,7 +27,7 @@ _ARRAYS = {
     "mobilenet_v2": _X_AND_Y,
     "mobilenet_v2_int8": _X_AND_Y,
     "mobilenet_v2_plain": _X_AND_Y,
-    "prepacked": _X_AND_Y + _numbered(2),
+    "prepacked": _X_AND_Y + ["y_scaled.npy"] + _numbered(2),
     "text": _numbered(4),
     "transformer": _X_AND_Y + _numbered(2),
 }

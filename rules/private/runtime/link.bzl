@@ -101,6 +101,7 @@ def _link_impl(ctx):
         DefaultInfo(files = depset([stripped])),
         OutputGroupInfo(report = report(ctx, stripped, link_map, client), selection = depset([client.selection]), symbols = depset([unstripped])),
         PtLibraryInfo(
+            exports_api = "api" in ctx.attr.exports or not (ctx.attr.exports or client.entry_points),
             link_map = link_map,
             needs = client.needs,
             selection = client.selection,

@@ -43,6 +43,7 @@ PtObjectsInfo = provider(
 PtLibraryInfo = provider(
     doc = "A linked runtime.",
     fields = {
+        "exports_api": "Whether the shared library exports the C++ API.",
         "link_map": "The linker's map of `unstripped`.",
         "needs": "A depset of the files of needs that it was selected for.",
         "selection": "Its selection, as YAML.",

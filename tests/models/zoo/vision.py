@@ -65,10 +65,11 @@ def prepacked():
     x = images(1, 8)
     script = scripted_with_inputs(model, forward=[(x,)], scaled=[(x, 2.5)])
     cases = [call(model, x), call(model, images(2, 8, stream=1), 2.5, method="scaled")]
+    cases.append(call(model, x, 2.5, method="scaled"))  # This call and the first are bundled.
     return Sample(
         script,
         {"cases.json": cases},
-        forward_arrays(cases[0]),
+        forward_arrays(cases[0]) | {"y_scaled.npy": cases[2]["expected"]},
         extra_files={"labels.txt": "circle\nsquare\ntriangle\n"},
         form="prepacked",
     )

@@ -161,15 +161,35 @@ def test_the_page_loads_nothing_and_names_stay_text(hostile_page):
     assert data["sources"][0]["source"] == f"{HOSTILE}</script>.ptl"
 
 
+# The first two let a page read the one that it frames, and print it. The rest keep Firefox offline.
+PREFERENCES = {
+    "browser.dom.window.dump.enabled": True,
+    "security.fileuri.strict_origin_policy": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+}
+FRAME = """<iframe src="{}" width="1200" height="800"
+onload="dump(`<drawn>${{this.contentDocument.body.outerHTML}}</drawn>`)"></iframe>"""
+
+
 @pytest.mark.full
 def test_a_browser_draws_the_page(hostile_page, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += [f"--user-data-dir={tmp_path / 'profile'}", *(["--no-sandbox"] * (os.geteuid() == 0))]
-    command = [browser, *flags, "--dump-dom", hostile_page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    if not (browser := shutil.which("firefox")):
+        pytest.skip("needs firefox, which `tools/test --full` installs")
+    (profile := tmp_path / "profile").mkdir()
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in PREFERENCES.items())
+    (profile / "user.js").write_text("".join(lines))
+    (frame := tmp_path / "frame.html").write_text(FRAME.format(hostile_page.as_uri()))
+    # Firefox exits once it has taken the screenshot.
+    flags = ["--headless", "--profile", profile, "--screenshot", tmp_path / "page.png"]
+    libraries = Path(browser).parents[1] / "lib"  # conda-forge's build does not look there itself.
+    environment = os.environ | {"HOME": str(profile), "LD_LIBRARY_PATH": str(libraries)}
+    output = subprocess.check_output(
+        [browser, *flags, frame.as_uri()], env=environment, timeout=300
+    )
+    [dom] = re.findall("<drawn>(.*)</drawn>", output.decode(), re.DOTALL)
     page = Page(dom)
     assert {f"{HOSTILE}.so", f"{HOSTILE}</script>.ptl", "aten::relu"} <= set(page.texts)
     assert "img" not in page.tags

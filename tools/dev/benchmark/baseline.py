@@ -27,7 +27,7 @@ _LIBRARIES = (
     "fmt",
     "clog",
 )
-_PROGRAM = ("benchmark_main.cc", "command_line.cc", "files.cc", "npy.cc")
+_PROGRAM = ("benchmark_main.cc", "case_file.cc", "command_line.cc", "files.cc")
 # The program is compiled with the defines and headers of this file, so that the ABI agrees.
 _FLAGS_LIKE = "torch/csrc/jit/mobile/import.cpp"
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import statistics
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dev.benchmark import process
+from ptmobile.cases import read_inputs, write_plain
 
 _FIGURES = ("load_ms", "latency_ms", "peak_rss_kb", "load_rss_kb")
 _MILLISECONDS_PER_PROCESS = 500
@@ -40,10 +42,15 @@ def model_folder(outputs: Path, model: str) -> Path:
 def run_once(contender: Contender, calls: int) -> Mapping[str, float]:
     """Starts one process, which loads the model and times this many calls."""
     files = ["--model", str(contender.model / "model.ptl")]
-    files += ["--input", str(contender.model / "x.npy")]
     counts = ["--threads", str(contender.threads), "--runs", str(calls)]
     program: list[str | Path] = [contender.executable, *contender.first_arguments]
-    output = process.run([*program, *files, *counts, *contender.flags], capture=True)
+    with tempfile.NamedTemporaryFile() as cases:
+        if contender.first_arguments:  # The Java program reads the array itself.
+            files += ["--input", str(contender.model / "x.npy")]
+        else:
+            write_plain(Path(cases.name), read_inputs([contender.model / "x.npy"]))
+            files += ["--cases", cases.name]
+        output = process.run([*program, *files, *counts, *contender.flags], capture=True)
     figures: dict[str, float] = json.loads(output.splitlines()[-1])
     return figures
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ _GROUPS = ("lint", "python", "bazel", "e2e")
 _DRIVE_BAZEL = ("tests/toolchains", "tests/e2e")
 _NOT_OURS = ("build", "dist")
 _STARLARK_SUFFIXES = (".BUILD", ".bazel", ".bzl", ".bzlmod")
+_BESIDE_LLD = re.compile(r"/((lib)?clang|llvm-tools)")
 # The configs that --full tests under, and the tags of the tests for each.
 _OTHER_CONFIGS = (
     ("static_dispatch", "static"),
@@ -28,7 +30,6 @@ _OTHER_CONFIGS = (
     ("linux_armv7", "arm"),
     ("linux_armv7 no_xnnpack", "armv7_no_xnnpack"),
 )
-_PYTEST_FOUND_NO_TESTS = 5
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,17 @@ def run(steps: Sequence[Step]) -> int:
     with tempfile.TemporaryDirectory() as reports:
         for index, step in enumerate(steps):
             print(f"\n== {step.name}", flush=True)
-            tallies[step.name] = step.run(Path(reports) / str(index))
+            result = step.run(Path(reports) / str(index))
+            if not result.passed and not result.failed:
+                print("error: this step ran no test", flush=True)
+            tallies[step.name] = result.given_outcome(result.passed > 0)
+    total = sum(tallies.values(), Tally())
     print()
+    for skip in dict.fromkeys(total.skipped):
+        print(f"skipped {skip}")
     for name, one in tallies.items():
         verdict = f"FAILED {one.failed} of {one.passed + one.failed}" if one.failed else "ok"
-        print(f"{name:<40}{verdict}" + (f", skipped {one.skipped}" if one.skipped else ""))
-    total = sum(tallies.values(), Tally())
+        print(f"{name:<40}{verdict}" + (f", skipped {len(one.skipped)}" if one.skipped else ""))
     print(f"{total.passed} passed, {total.failed} failed")
     return 1 if total.failed else 0
 
@@ -84,6 +90,18 @@ def _install_tools() -> Path:
     return cache.install_once("test-tools", [programs, wheels], fill) / "bin"
 
 
+def _install_programs(*, full: bool) -> list[Path]:
+    """The folders of the programs that the Python tests run: the pinned lld, and a browser."""
+    clang = pins.read("conda")["clang"]["packages"]
+    groups = {"lld": {path: sha for path, sha in clang.items() if not _BESIDE_LLD.search(path)}}
+    if full:
+        groups["firefox"] = pins.read("browser")["firefox"]["packages"]
+    return [
+        cache.install_once(name, packages, partial(conda.install, packages)) / "bin"
+        for name, packages in groups.items()
+    ]
+
+
 def _steps(tools: Path, *, fast: bool, full: bool) -> Iterator[Step]:
     files = list(_files())
     scripts = [file for file in files if _is_python(file)]
@@ -101,7 +119,7 @@ def _steps(tools: Path, *, fast: bool, full: bool) -> Iterator[Step]:
         yield Step("lint", name, partial(_lint, command))
 
     pytest = [*python, "-m", "pytest", "-q", *([] if full else ["-m", "not full"])]
-    yield Step("python", "pytest", partial(_pytest, [*pytest, "tests/python"]))
+    yield Step("python", "pytest", partial(_unit_tests, [*pytest, "tests/python"], full))
 
     if fast:
         filters = ["--test_tag_filters=fast,-full", "--build_tests_only"]
@@ -140,8 +158,9 @@ def _is_starlark(file: str) -> bool:
     return file.endswith(_STARLARK_SUFFIXES) or Path(file).name in ("BUILD", "WORKSPACE")
 
 
-def _call(command: Sequence[str]) -> int:
+def _call(command: Sequence[str], programs: Sequence[Path] = ()) -> int:
     environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "PYTHONPATH")}
+    environment["PATH"] = os.pathsep.join([*map(str, programs), *os.get_exec_path()])
     return subprocess.call(command, cwd=pins.PROJECT, env=environment)
 
 
@@ -149,9 +168,13 @@ def _lint(command: Sequence[str], _report: Path) -> Tally:
     return Tally(failed=1) if _call(command) else Tally(passed=1)
 
 
-def _pytest(command: Sequence[str], report: Path) -> Tally:
-    code = _call([*command, "--continue-on-collection-errors", f"--junitxml={report}"])
-    return tally.from_junit(report).given_outcome(code in (0, _PYTEST_FOUND_NO_TESTS))
+def _unit_tests(command: Sequence[str], full: bool, report: Path) -> Tally:
+    return _pytest(command, report, _install_programs(full=full))
+
+
+def _pytest(command: Sequence[str], report: Path, programs: Sequence[Path] = ()) -> Tally:
+    code = _call([*command, "--continue-on-collection-errors", f"--junitxml={report}"], programs)
+    return tally.from_junit(report).given_outcome(code == 0)
 
 
 def _bazel(options: Sequence[str], report: Path) -> Tally:

@@ -12,11 +12,11 @@ from xml.etree import ElementTree
 
 @dataclass(frozen=True)
 class Tally:
-    """How many test cases passed, failed and were skipped."""
+    """How many test cases passed and failed, and the name and the reason of each skipped one."""
 
     passed: int = 0
     failed: int = 0
-    skipped: int = 0
+    skipped: tuple[str, ...] = ()
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -34,10 +34,16 @@ def from_junit(report: Path) -> Tally:
         cases = list(ElementTree.parse(report).iter("testcase"))
     except (OSError, ElementTree.ParseError):
         return Tally()
-    outcomes = [{child.tag for child in case} for case in cases]
-    failed = sum(bool(tags & {"failure", "error"}) for tags in outcomes)
-    skipped = sum("skipped" in tags and not tags & {"failure", "error"} for tags in outcomes)
-    return Tally(len(cases) - failed - skipped, failed, skipped)
+    return sum(map(_from_case, cases), Tally())
+
+
+def _from_case(case: ElementTree.Element) -> Tally:
+    if {child.tag for child in case} & {"failure", "error"}:
+        return Tally(failed=1)
+    if (skip := case.find("skipped")) is None:
+        return Tally(passed=1)
+    name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
+    return Tally(skipped=(f"{name}: {skip.get('message') or 'no reason given'}",))
 
 
 def from_build_events(log: Path) -> Tally:
@@ -51,6 +57,10 @@ def from_build_events(log: Path) -> Tally:
             results[run["label"], run["shard"]] = _from_test_result(event["testResult"])
         elif "completed" in event and not event["completed"].get("success"):
             results[event["id"]["targetCompleted"]["label"], 1] = Tally(failed=1)
+        elif event.get("aborted", {}).get("reason") == "SKIPPED":
+            label = next(iter(event["id"].values())).get("label")
+            reason = event["aborted"].get("description") or "not for this platform or machine"
+            results[label, 1] = Tally(skipped=(f"{label}: {reason}",))
     return sum(results.values(), Tally())
 
 

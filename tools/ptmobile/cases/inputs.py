@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from ptmobile.cases.case import Case, Tensor
 from ptmobile.cases.npy import parse_npy
 from ptmobile.errors import InputError
 
+_MAX_DEPTH = 200
 _KEYS = ("method", "args", "expected", "rtol", "atol")
 _CASE_FORM = 'write a case as {"args": [...]}, with any of: method, expected, rtol, atol.'
 _VALUE_FORM = (
@@ -133,9 +135,12 @@ class _CaseFile:
             atol=tolerance("atol"),
         )
 
-    def _value(self, item: object) -> object:
+    def _value(self, item: object, depth: int = 0) -> object:
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        inner = functools.partial(self._value, depth=depth + 1)
         if isinstance(item, list):
-            return list(map(self._value, item))
+            return list(map(inner, item))
         if isinstance(item, int) and not -(2**63) <= item < 2**63:
             return float(item)  # Only a float can hold it.
         if not isinstance(item, dict):
@@ -144,17 +149,17 @@ class _CaseFile:
             case [("npy", str(file))]:
                 return self._files.use(self._path.parent / file)
             case [("tuple", list(items))]:
-                return tuple(map(self._value, items))
+                return tuple(map(inner, items))
             case [("dict", dict(items))]:
-                return {key: self._value(entry) for key, entry in items.items()}
+                return {key: inner(entry) for key, entry in items.items()}
             case [("dict", list(pairs))] if all(map(_is_pair, pairs)):
-                result = {self._value(key): self._value(entry) for key, entry in pairs}
+                result = {inner(key): inner(entry) for key, entry in pairs}
                 if len(result) < len(pairs):
                     raise self._refuse(f"{json.dumps(item)[:80]} repeats a key", "remove one.")
                 return result
             case [("npy" | "tuple" | "dict", _)]:
                 raise self._refuse(f"{json.dumps(item)[:80]} is not a value", _VALUE_FORM)
-        return {key: self._value(entry) for key, entry in item.items()}
+        return {key: inner(entry) for key, entry in item.items()}
 
     def _refuse(self, cause: str, fix: str = _CASE_FORM) -> InputError:
         return InputError(_name(self._path), cause, fix)

@@ -1,4 +1,4 @@
-"""Writes cases in the plain form, which runtime/testing/cases.cc reads.
+"""Writes cases in the plain form, which runtime/testing/case_file.cc reads.
 
 The file passes from one build action to the next and is never stored, so it has no version. It is
 one value: a list with a tuple for each case. A value is a letter for its kind and then its content,

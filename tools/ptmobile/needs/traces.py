@@ -48,6 +48,26 @@ def read_trace(path: Path, name: str | None = None) -> OpList:
     return dataclasses.replace(trace, include_all_non_op_selectives=True)
 
 
+def recorded_trace(model: Need, events: Sequence[tuple[str, str, str]]) -> OpList:
+    """The trace of a model, from the kind, the name and the detail of each of a tracer's events."""
+
+    def of_kind(wanted: str) -> list[tuple[str, str]]:
+        return [(name, detail) for kind, name, detail in events if kind == wanted]
+
+    roots, calls = ({f"{n}.{d}" if d else n for n, d in of_kind(k)} for k in ("root", "call"))
+    dtypes: dict[str, frozenset[str]] = {}
+    for tag, dtype in of_kind("dtype"):
+        dtypes[tag] = dtypes.get(tag, frozenset()) | {dtype}
+    unrun = (_NEVER_RAN + name for name in set(model.roots) - roots)
+    return OpList(
+        operators={name: OperatorEntry(name in roots, False, False) for name in roots | calls},
+        kernel_dtypes=dtypes,
+        custom_classes=frozenset(name for name, _ in of_kind("class")),
+        build_features=frozenset(name for name, _ in of_kind("feature")),
+        debug_info=(*unrun, _DTYPES + ",".join(sorted(model.dtypes))),
+    )
+
+
 def _roots(trace: OpList) -> dict[str, OperatorEntry]:
     """Those of the traced model, as far as the trace tells."""
     notes = (note for note in trace.debug_info if note.startswith(_NEVER_RAN))

@@ -10,7 +10,7 @@ from pathlib import Path
 from ptmobile.errors import run_tool
 
 # Only the step that runs is imported: a large repository runs `read` thousands of times.
-_STEPS = ("collect", "generate", "read", "register", "scan", "seal", "select", "summarise", "train")
+_STEPS = sorted(file.stem for file in Path(__file__).parent.glob("[a-z]*.py"))
 
 
 def main() -> int:
