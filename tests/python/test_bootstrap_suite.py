@@ -47,13 +47,14 @@ def test_bazel_tests_count_by_case_and_broken_targets_once(tmp_path):
         result_event("//:broken", "FAILED_TO_BUILD"),
         {
             "id": {"targetCompleted": {"label": "//:android"}},
-            "aborted": {"reason": "SKIPPED", "description": "no NDK"},
+            "aborted": {"reason": "SKIPPED"},
         },
     ]
     log = tmp_path / "events"
     log.write_text("".join(json.dumps(event) + "\n" for event in events) + '{"cut sh')
-    skipped = (*SKIPPED, "//:android: no NDK")
-    assert tally.from_build_events(log) == Tally(passed=3, failed=4, skipped=skipped)
+    found = tally.from_build_events(log)
+    assert (found.passed, found.failed, found.skipped[:1]) == (3, 4, SKIPPED)
+    assert found.skipped[1].startswith("//:android: it needs another platform")
 
 
 @pytest.mark.parametrize("failed", [0, 2])

@@ -9,7 +9,7 @@ load(":source.bzl", "pinned_source")
 visibility("private")
 
 _SOURCES = {
-    Label("//third_party:sources.json"): ["cpuinfo", "flatbuffers", "fmt", "fp16", "fxdiv", "nlohmann", "psimd", "pthreadpool"],
+    Label("//third_party:sources.json"): ["cpuinfo", "flatbuffers", "fmt", "fp16", "fxdiv", "psimd", "pthreadpool"],
     Label("//third_party/pytorch:sources.json"): ["pytorch", "torchvision", "xnnpack"],
 }
 

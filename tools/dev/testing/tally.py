@@ -59,7 +59,7 @@ def from_build_events(log: Path) -> Tally:
             results[event["id"]["targetCompleted"]["label"], 1] = Tally(failed=1)
         elif event.get("aborted", {}).get("reason") == "SKIPPED":
             label = next(iter(event["id"].values())).get("label")
-            reason = event["aborted"].get("description") or "not for this platform or machine"
+            reason = "it needs another platform or an SDK; building it by name says which"
             results[label, 1] = Tally(skipped=(f"{label}: {reason}",))
     return sum(results.values(), Tally())
 
