@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 import torch
 
-from ptconvert.attributes import Attribute, holds
+from ptconvert.attributes import Attribute, holds, is_opaque
 from ptconvert.graph import clear, fill, get_attribute, insert_node
 from ptconvert.methods import method_graph
 
-PICKLING_METHODS = ("__getstate__", "__setstate__")
+_PICKLING = ("__getstate__", "__setstate__")
 
 
 def empty_copy(
@@ -55,11 +55,9 @@ def share_attribute(module: torch._C.ScriptModule, name: str, attribute: Attribu
 def add_attribute(module: torch._C.ScriptModule, name: str, attribute: Attribute) -> torch.Type:
     """Gives `module` another module's attribute, and gives the type that it has there."""
     type_ = attribute.type
-    try:
-        placeholder = attribute.owner.getattr(attribute.name)
-    except RuntimeError:  # Python does not have the value's class, so it starts as None.
-        placeholder = None
-        type_ = type_ if type_.kind() == "OptionalType" else torch.OptionalType(type_)
+    placeholder = None if is_opaque(type_) else attribute.owner.getattr(attribute.name)
+    if is_opaque(type_) and type_.kind() != "OptionalType":
+        type_ = torch.OptionalType(type_)  # An attribute cannot be made without a value.
     module._register_attribute(name, type_, placeholder)
     if holds(type_, ("ListType", "DictType", "ClassType", "InterfaceType", "EnumType")):
         share_attribute(module, name, attribute)
@@ -68,7 +66,7 @@ def add_attribute(module: torch._C.ScriptModule, name: str, attribute: Attribute
 
 def with_hooks_inlined(module: torch._C.ScriptModule) -> torch._C.ScriptModule:
     """Gives the same model, with its hooks as part of `forward`. It ruins `module`."""
-    methods = [name for name in module._method_names() if name not in PICKLING_METHODS]
+    methods = [name for name in module._method_names() if name not in _PICKLING]
     graphs = {name: method_graph(module, name) for name in methods}
     result = set_methods(empty_copy(module, methods, keep_own_attributes=True), graphs)
     members = torch._C.ConcreteModuleType.from_jit_type(module._type())

@@ -91,6 +91,14 @@ def holds(type_: torch.Type, kinds: tuple[str, ...]) -> bool:
     return type_.kind() in kinds or any(holds(inner, kinds) for inner in type_.containedTypes())
 
 
+def is_opaque(type_: torch.Type) -> bool:
+    """Tells whether values hold enums or objects of scripted classes, which Python cannot copy."""
+    if type_.kind() == "ClassType":
+        return not type_.qualified_name().startswith("__torch__.torch.classes.")
+    is_named = type_.kind() in ("EnumType", "InterfaceType")
+    return is_named or any(map(is_opaque, type_.containedTypes()))
+
+
 def memory_of(value: object) -> Iterator[Hashable]:
     """Identifies the storages and containers in a value. Different ones may get the same key."""
     if isinstance(value, torch.Tensor):
@@ -113,7 +121,7 @@ def _submodule(
         return None
     try:
         value = owner.getattr(name)
-    except RuntimeError:
+    except RuntimeError:  # It is an object whose class Python does not have.
         return None
     return value if isinstance(value, torch._C.ScriptModule) else None
 
@@ -121,12 +129,12 @@ def _submodule(
 def _memory_of_attribute(
     owner: torch._C.ScriptModule, name: str, type_: torch.Type
 ) -> frozenset[Hashable]:
-    try:
-        value = owner.getattr(name)
-    except RuntimeError:  # An enum or an object of a scripted class, which Python does not have.
-        if holds(type_, ("TensorType", "InterfaceType", "AnyType")):
-            return frozenset([ANY_MEMORY])
-        return frozenset([str(type_)])
+    if type_.kind() == "EnumType":
+        return frozenset()
+    if is_opaque(type_):
+        has_tensors = holds(type_, ("TensorType", "InterfaceType", "AnyType"))
+        return frozenset([ANY_MEMORY if has_tensors else str(type_)])
+    value = owner.getattr(name)
     _drop_gradients(value)
     return frozenset(memory_of(value))
 

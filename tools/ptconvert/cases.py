@@ -66,11 +66,6 @@ def is_bundled_inputs_getter(method: str) -> bool:
     return method.startswith(_BUNDLED_PREFIX) or method in _BUNDLED_INTERFACE
 
 
-def is_bundled_inputs_helper(method: str) -> bool:
-    """Tells whether a method serves only the getters, into which freezing inlines it."""
-    return method.startswith(("_generate_bundled_inputs_for_", "_inflate_helper_for_"))
-
-
 def bundled_cases(module: torch.jit.ScriptModule) -> list[Case]:
     """Gives a case for each of the model's bundled inputs."""
     torch.manual_seed(0)  # Inputs can be bundled as a recipe for random values.

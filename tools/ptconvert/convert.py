@@ -13,7 +13,7 @@ import torch
 
 from ptconvert import cases as case_files
 from ptconvert.archive import copy_reproducibly
-from ptconvert.assemble import PICKLING_METHODS, with_hooks_inlined
+from ptconvert.assemble import with_hooks_inlined
 from ptconvert.attributes import DynamicModuleError
 from ptconvert.failure import cause_of
 from ptconvert.freeze import FrozenModel, is_training
@@ -119,7 +119,7 @@ def _convert(
     verify(source.path, saved, references)
     saved.replace(out)
 
-    if dropped := [m for m in methods if m not in kept and not _is_helper(m)]:
+    if dropped := [m for m in methods if m not in kept and not m.startswith("_")]:
         notes.append(
             f"dropped these methods: {', '.join(sorted(dropped))}. "
             "To keep one, name it in `preserved_methods`."
@@ -131,10 +131,6 @@ def _as_it_is(module: torch.jit.ScriptModule) -> torch.jit.ScriptModule:
     if not has_hooks(module._c):
         return module
     return torch.jit._recursive.wrap_cpp_module(with_hooks_inlined(module._c))
-
-
-def _is_helper(method: str) -> bool:
-    return method in PICKLING_METHODS or case_files.is_bundled_inputs_helper(method)
 
 
 def _kept_methods(

@@ -16,19 +16,15 @@ from dataclasses import dataclass
 import torch
 
 from ptconvert.attributes import ANY_MEMORY, Attribute, holds, memory_of, path_of
-from ptconvert.graph import all_nodes, is_constant
+from ptconvert.graph import all_nodes, is_constant, kinds
 
 _UNKNOWN_KINDS = ("ClassType", "InterfaceType", "AnyType", "FutureType", "AwaitType")
 _TENSOR_KINDS = ("TensorType", *_UNKNOWN_KINDS)
 _CONTAINER_KINDS = ("ListType", "DictType", *_UNKNOWN_KINDS)
 
 
-def _kinds(namespace: str, names: str) -> frozenset[str]:
-    return frozenset(f"{namespace}::{name}" for name in names.split())
-
-
 # Nodes that only build, take apart or describe values. Most have no schema.
-_STRUCTURAL = _kinds(
+_STRUCTURAL = kinds(
     "prim",
     """Constant CreateObject DictConstruct EnumName EnumValue GetAttr ListConstruct ListUnpack
     TupleConstruct TupleIndex TupleSlice TupleUnpack Uninitialized isinstance tolist
@@ -36,7 +32,7 @@ _STRUCTURAL = _kinds(
 )
 # An operator that is made of others may return its argument, whatever its schema says: dropout
 # does in eval mode. These are the ones that take weights and are known never to.
-_ALWAYS_NEW = _kinds(
+_ALWAYS_NEW = kinds(
     "aten",
     """_convolution _convolution_mode batch_norm bilinear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d embedding_bag group_norm gru gru_cell instance_norm layer_norm
@@ -44,7 +40,7 @@ _ALWAYS_NEW = _kinds(
     scaled_dot_product_attention""",
 )
 # These have kernels of their own, and return a view that their schema does not mention.
-_HIDDEN_VIEWS = _kinds(
+_HIDDEN_VIEWS = kinds(
     "aten", "_unsafe_view dequantize lift unsafe_split unsafe_split_with_sizes _to_dense"
 )
 # These update their running statistics unless the named argument is False.
@@ -190,11 +186,11 @@ class Effects:
     def _reach(self, start: Iterable[torch.Value]) -> set[torch.Value]:
         """Follows sources as far as their types let them share a tensor or a container."""
         found = set()
-        for kinds in (_TENSOR_KINDS, _CONTAINER_KINDS):
+        for shared in (_TENSOR_KINDS, _CONTAINER_KINDS):
             seen, pending = set(), list(start)
             while pending:
                 value = pending.pop()
-                if value not in seen and holds(value.type(), kinds):
+                if value not in seen and holds(value.type(), shared):
                     seen.add(value)
                     pending += self._sources.get(value, ())
             found |= seen

@@ -7,6 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import torch
 
 
+def kinds(namespace: str, names: str, in_place: bool = False) -> frozenset[str]:
+    """Makes node kinds of the words in `names`, and with `in_place` their forms that end in _."""
+    endings = ("", "_") if in_place else ("",)
+    return frozenset(f"{namespace}::{name}{end}" for name in names.split() for end in endings)
+
+
 def all_nodes(block: torch.Graph | torch.Block) -> Iterator[torch.Node]:
     """Gives every node, those in branches and loops included."""
     for node in block.nodes():

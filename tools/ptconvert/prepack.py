@@ -8,15 +8,13 @@ from collections.abc import Sequence
 import torch
 
 from ptconvert.freeze import FrozenModel
-from ptconvert.graph import insert, nodes_of
+from ptconvert.graph import insert, kinds, nodes_of
 from ptconvert.layers import Geometry, Layer, find_layers
 from ptconvert.packing import Packer
 from ptconvert.simplify import DROPOUTS
 from ptmobile.errors import InputError
 
-_READ_STRIDES = frozenset(
-    f"aten::{name}" for name in ("view", "view_as", "as_strided", "stride", "is_contiguous")
-)
+READ_STRIDES = kinds("aten", "view view_as view_as_complex as_strided stride is_contiguous")
 
 
 def prepack(
@@ -52,7 +50,7 @@ def refuse_fixed_training(path: str, model: FrozenModel) -> None:
 def prepack_layers(model: FrozenModel) -> None:
     """Packs each layer that XNNPACK accepts into a constant, with what is fused into it."""
     packer = Packer()
-    reads_strides = any(node.kind() in _READ_STRIDES for _, node in nodes_of(model.graphs))
+    reads_strides = any(node.kind() in READ_STRIDES for _, node in nodes_of(model.graphs))
     layers = find_layers(model)[::-1]
     while layers:
         layer = layers.pop()  # This lets go of each weight as soon as a scaled one replaces it.

@@ -10,55 +10,18 @@ from collections import ChainMap
 
 import torch
 
-from ptconvert.graph import all_nodes, insert, is_constant, replace, sole_reader
+from ptconvert.graph import all_nodes, insert, is_constant, kinds, replace, sole_reader
 
-_KEEP_RANK = frozenset(
-    f"aten::{name}{suffix}"
-    for name in [
-        "adaptive_avg_pool2d",
-        "avg_pool2d",
-        "batch_norm",
-        "clone",
-        "contiguous",
-        "conv1d",
-        "conv2d",
-        "conv3d",
-        "conv_transpose1d",
-        "conv_transpose2d",
-        "conv_transpose3d",
-        "elu",
-        "gelu",
-        "hardsigmoid",
-        "hardswish",
-        "hardtanh",
-        "layer_norm",
-        "leaky_relu",
-        "max_pool1d",
-        "max_pool2d",
-        "permute",
-        "relu",
-        "relu6",
-        "sigmoid",
-        "silu",
-        "tanh",
-        "transpose",
-    ]
-    for suffix in ("", "_")
+_KEEP_RANK = kinds(
+    "aten",
+    """adaptive_avg_pool2d avg_pool2d batch_norm clone contiguous conv1d conv2d conv3d
+    conv_transpose1d conv_transpose2d conv_transpose3d elu gelu hardsigmoid hardswish hardtanh
+    layer_norm leaky_relu max_pool1d max_pool2d permute relu relu6 sigmoid silu tanh transpose""",
+    in_place=True,
 )
-_BROADCAST = frozenset(
-    f"aten::{name}{suffix}" for name in ("add", "sub", "mul", "div") for suffix in ("", "_")
-)
-_CHANGE_RANK_IN_PLACE = frozenset(
-    f"aten::{name}"
-    for name in [
-        "as_strided_",
-        "resize_",
-        "resize_as_",
-        "set_",
-        "set_data",
-        "squeeze_",
-        "unsqueeze_",
-    ]
+_BROADCAST = kinds("aten", "add sub mul div", in_place=True)
+_CHANGE_RANK_IN_PLACE = kinds(
+    "aten", "as_strided_ resize_ resize_as_ set_ set_data squeeze_ unsqueeze_"
 )
 
 

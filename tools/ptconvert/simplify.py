@@ -12,15 +12,14 @@ import torch
 
 from ptconvert.attributes import Attribute, path_of
 from ptconvert.effects import Effects, is_pure
-from ptconvert.graph import get_attribute, is_constant, replace
+from ptconvert.graph import get_attribute, is_constant, kinds, replace
 
-DROPOUTS = frozenset(
-    f"aten::{name}{suffix}"
-    for name in ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
-    for suffix in ("", "_")
+DROPOUTS = kinds(
+    "aten", "dropout feature_dropout alpha_dropout feature_alpha_dropout", in_place=True
 )
 _MAY_BE_NONE = ("NoneType", "OptionalType", "UnionType", "AnyType")
 _CASTS = ("prim::unchecked_cast", "prim::unchecked_unwrap_optional")
+_SPLITS = ("aten::split", "aten::split_with_sizes")
 _SEQUENCES = ("prim::TupleConstruct", "prim::ListConstruct")
 # A folded tensor is stored in the file. It may be this large, or this many times its inputs.
 _SMALL_BYTES = 1 << 20
@@ -60,6 +59,8 @@ class Simplifier:
                 self._loop(node)
             elif path := path_of(node):
                 self._attribute(node, path)
+            elif kind in _SPLITS and self._solve_sizes(node):
+                self._changed = True
             elif (values := self._shortcut(node) or self._fold(node)) is not None:
                 self._replace(node, values)
 
@@ -78,11 +79,12 @@ class Simplifier:
             return
         for block in blocks:
             self._block(block)
-        for output, first, second in zip(
-            node.outputs(), *(b.outputs() for b in blocks), strict=True
-        ):
-            if first is second and output.uses():
-                output.replaceAllUsesWith(first)
+        earlier: dict[tuple[torch.Value, torch.Value], torch.Value] = {}
+        columns = node.outputs(), blocks[0].outputs(), blocks[1].outputs()
+        for output, first, second in zip(*columns, strict=True):
+            same = first if first is second else earlier.setdefault((first, second), output)
+            if same is not output and output.uses() and same.type().isSubtypeOf(output.type()):
+                output.replaceAllUsesWith(same)
                 self._changed = True
 
     def _loop(self, node: torch.Node) -> None:
@@ -114,6 +116,25 @@ class Simplifier:
             (value,) = self._copy_before(node, results)
             self._names[value] = path[1:]
             self._replace(node, [value])
+
+    def _solve_sizes(self, split: torch.Node) -> bool:
+        """Parts of sizes such as [n, n * 2] must add up to the whole, which gives n.
+
+        nn.MultiheadAttention splits its weight so, with an n that it takes from its input.
+        """
+        whole, sizes, axis = list(split.inputs())[:3]
+        if sizes.node().kind() != "prim::ListConstruct" or self._effects.can_change(sizes):
+            return False
+        if not is_constant(whole) or axis.toIValue() != 0 or not whole.toIValue().dim():
+            return False
+        terms = [_as_multiple(size) for size in sizes.node().inputs()]
+        total = sum(factor for _, factor in terms)
+        if len({unknown for unknown, _ in terms}) != 1 or is_constant(terms[0][0]):
+            return False
+        unit, rest = divmod(len(whole.toIValue()), total)
+        if not rest:
+            split.replaceInput(1, *self._constant(split, [unit * factor for _, factor in terms]))
+        return not rest
 
     def _shortcut(self, node: torch.Node) -> list[torch.Value] | None:
         """Gives a node's results if they are evident though its inputs are not constants."""
@@ -205,6 +226,12 @@ def _evaluate(scratch: torch.Graph) -> list[torch.Value]:
     torch._C._jit_pass_constant_propagation(scratch)
     results = list(scratch.outputs())
     return results if all(map(is_constant, results)) else []
+
+
+def _as_multiple(number: torch.Value) -> tuple[torch.Value, int]:
+    maker = number.node()
+    factor = maker.inputsAt(1).toIValue() if maker.kind() == "aten::mul" else None
+    return (maker.inputsAt(0), factor) if type(factor) is int and factor > 0 else (number, 1)
 
 
 def _is_tuple(value: torch.Value) -> bool:
