@@ -12,7 +12,7 @@ import torch
 
 from ptconvert.attributes import Attribute, path_of
 from ptconvert.effects import Effects, is_pure
-from ptconvert.graph import get_attribute, is_constant, kinds, replace
+from ptconvert.graph import get_attribute, insert, is_constant, kinds, replace
 
 DROPOUTS = kinds(
     "aten", "dropout feature_dropout alpha_dropout feature_alpha_dropout", in_place=True
@@ -149,8 +149,8 @@ class Simplifier:
         if not inputs or (self._effects.can_change(inputs[0]) and not _is_tuple(inputs[0])):
             return None
         maker = inputs[0].node()
-        if kind == "aten::Int" and maker.kind() == "prim::NumToTensor":
-            return [maker.input()] if maker.input().type().kind() == "IntType" else None
+        if kind == "aten::Int":
+            return self._integer(node, maker)
         if maker.kind() not in _SEQUENCES:
             return None
         if kind in ("prim::TupleUnpack", "prim::ListUnpack"):
@@ -161,6 +161,25 @@ class Simplifier:
             index, size = inputs[1].toIValue(), maker.inputsSize()
             return [maker.inputsAt(index % size)] if -size <= index < size else None
         return None
+
+    def _integer(self, node: torch.Node, maker: torch.Node) -> list[torch.Value] | None:
+        """Tracing computes sizes on tensors. This reads one, or a product of two, as integers."""
+        is_product = maker.kind() == "aten::mul" and maker.inputsSize() == 2
+        numbers = []
+        for tensor in maker.inputs() if is_product else [node.input()]:
+            source = tensor.node()
+            if self._effects.can_change(tensor) or tensor.type().kind() != "TensorType":
+                return None
+            if source.kind() == "prim::NumToTensor" and source.input().type().kind() == "IntType":
+                numbers.append(source.input())
+            elif is_constant(tensor) and _is_integer(tensor.toIValue()):
+                numbers.append(int(tensor.toIValue()))
+            else:
+                return None
+        with self._graph.insert_point_guard(node):
+            if is_product:
+                return [insert(self._graph, "aten::mul", *numbers)]
+        return numbers if isinstance(numbers[0], torch.Value) else None
 
     def _constant(self, node: torch.Node, value: object) -> list[torch.Value]:
         with self._graph.insert_point_guard(node):
@@ -225,13 +244,21 @@ def _evaluate(scratch: torch.Graph) -> list[torch.Value]:
     """Gives a tiny graph's outputs as constants, or nothing if PyTorch cannot fold it."""
     torch._C._jit_pass_constant_propagation(scratch)
     results = list(scratch.outputs())
-    return results if all(map(is_constant, results)) else []
+    if not all(map(is_constant, results)):
+        return []
+    # A branch that never runs can cast None, which has no value, to a type that does not admit it.
+    valid = all(v.node().hasAttributes() or v.type().kind() in _MAY_BE_NONE for v in results)
+    return results if valid else []
 
 
 def _as_multiple(number: torch.Value) -> tuple[torch.Value, int]:
     maker = number.node()
     factor = maker.inputsAt(1).toIValue() if maker.kind() == "aten::mul" else None
     return (maker.inputsAt(0), factor) if type(factor) is int and factor > 0 else (number, 1)
+
+
+def _is_integer(tensor: torch.Tensor) -> bool:
+    return tensor.dtype == torch.int64 and not tensor.dim()
 
 
 def _is_tuple(value: torch.Value) -> bool:
