@@ -1,4 +1,5 @@
-// Reads which way up a camera was held.
+// Reads which way up a camera was held. stb_image skips this tag. libexif reads it, but is under
+// the LGPL, which an app that starts from this example could not link statically without terms.
 #pragma once
 
 #include <string_view>

@@ -62,15 +62,10 @@ def pt_selective_library(
         deps = deps,
         **helper
     )
-
-    # Only a testonly target may depend on a testonly one, so there are two targets to compile a
-    # plan, with the same output paths. A macro cannot see a package's default_testonly: that case
-    # passes because the handle names the plan's output file, which Bazel does not check.
-    testonly = kwargs.get("testonly", False)
     plan_handle(
         name = name + "_plan_handle",
-        plan = name + "_plan.json",
-        **helper_attrs(kwargs, testonly = testonly, visibility = [Label("//rules/private/runtime:__pkg__")])
+        plan = name + "_plan",
+        **helper_attrs(kwargs, visibility = [Label("//rules/private/runtime:__pkg__")])
     )
     pt_runtime(
         name = name,
@@ -78,6 +73,5 @@ def pt_selective_library(
         linkopts = linkopts,
         plan = name + "_plan",
         plan_handle = str(native.package_relative_label(name + "_plan_handle")),
-        selected = Label("//rules/private/runtime:selected_testonly" if testonly else "//rules/private/runtime:selected"),
         **kwargs
     )

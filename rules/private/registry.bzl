@@ -1,8 +1,9 @@
 """pt_op_registry: what is needed, and the code that registers it."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//rules/private/support:helpers.bzl", "helper_attrs")
 load("//rules/private/support:needs.bzl", "gather", "select_needs")
-load("//rules/private/support:providers.bzl", "PtRegistryInfo", "PtTraceInfo")
+load("//rules/private/support:providers.bzl", "PtPlanInfo", "PtRegistryInfo", "PtTraceInfo")
 load("//rules/private/support:read.bzl", "read_aspect", "read_models")
 load("//rules/private/support:tool.bzl", "SETTING_ATTRS", "TOOL_ATTRS", "display_name", "label_name", "run_step", "step_args")
 load("//rules/private/support:unoptimised.bzl", "unoptimised_aspect")
@@ -36,16 +37,10 @@ def _pt_op_registry_impl(ctx):
     selection = ctx.actions.declare_file(ctx.label.name + ".yaml")
     plan = ctx.actions.declare_file(ctx.label.name + "_needs/plan.json")
     select_needs(ctx, info.summary, info.graphs, selection, plan, final = False)
-
-    sources = ctx.actions.declare_directory(ctx.label.name + "_sources")
-    args = step_args(ctx).add("--plan", plan).add("--catalog", ctx.file._catalog)
-    args.add_all("--out", [sources], expand_directories = False)
-    derivatives = ctx.files._derivatives if info.training else []
-    args.add_all("--derivatives", derivatives)
-    run_step(ctx, "register", args, depset([plan, ctx.file._catalog] + derivatives), [sources], "Generating the registrations of %{label}")
     return [
-        DefaultInfo(files = depset([selection, sources])),
+        DefaultInfo(files = depset([selection])),
         OutputGroupInfo(selection = depset([selection])),
+        PtPlanInfo(plan = plan, sections = ["training"] if info.training else []),
         info,
     ]
 
@@ -100,13 +95,43 @@ files. Each narrows its model's kernels to the dtypes that the model can meet.""
             doc = """Whether its models, and those of the registries in its `deps`, are trained on
 the device. The runtime then has autograd, and the derivatives of their operators.""",
         ),
-        "_catalog": attr.label(allow_single_file = True, default = "//rules/private/runtime:catalog.json"),
-        "_derivatives": attr.label(allow_single_file = True, default = "//rules/private/runtime:derivatives.json"),
     },
     doc = """Collects what models, lists, traces and C++ need, and closes it over the operator index.
 
-Its outputs are `<name>.yaml`, the closure in PyTorch's dict form, and `<name>_sources`, the
-registration code for it. Give the registry to `pt_selective_library`, or to another's `deps`.""",
+Its output is `<name>.yaml`, the closure in PyTorch's dict form. Give the registry to
+`pt_selective_library`, or to another's `deps`. To read the registration code for it, build the target
+`<name>_sources`, which downloads PyTorch's source.""",
     provides = [PtRegistryInfo],
     toolchains = [CODEGEN_TOOLCHAIN],
 )
+
+def _sources_impl(ctx):
+    info = ctx.attr.registry[PtPlanInfo]
+    sources = ctx.actions.declare_directory(ctx.label.name)
+    args = step_args(ctx).add("--plan", info.plan).add("--catalog", ctx.file._catalog)
+    args.add_all("--out", [sources], expand_directories = False)
+    derivatives = ctx.files._derivatives if "training" in info.sections else []
+    args.add_all("--derivatives", derivatives)
+    run_step(ctx, "register", args, depset([info.plan, ctx.file._catalog] + derivatives), [sources], "Generating %{label}")
+    return [DefaultInfo(files = depset([sources]))]
+
+_sources = rule(
+    doc = "A target apart from the registry, since Bazel downloads PyTorch to analyse it.",
+    implementation = _sources_impl,
+    attrs = TOOL_ATTRS | {
+        "registry": attr.label(mandatory = True, providers = [PtPlanInfo]),
+        "_catalog": attr.label(allow_single_file = True, default = "//rules/private/runtime:catalog.json"),
+        "_derivatives": attr.label(allow_single_file = True, default = "//rules/private/runtime:derivatives.json"),
+    },
+    toolchains = [CODEGEN_TOOLCHAIN],
+)
+
+# buildifier: disable=unnamed-macro
+def with_sources(registry_rule):
+    """A macro that declares a registry, and `<name>_sources` beside it."""
+
+    def macro(name, **kwargs):
+        registry_rule(name = name, **kwargs)
+        _sources(name = name + "_sources", registry = name, **helper_attrs(kwargs, visibility = kwargs.get("visibility")))
+
+    return macro

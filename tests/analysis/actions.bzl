@@ -14,7 +14,7 @@ _SubjectInfo = provider(
     fields = {"parts": "As `targets` of _ActionsInfo.", "target": "The target itself."},
 )
 
-_PARTS = ["_core", "deps", "plan", "prelude", "registries", "runner", "selected", "tracer", "traces"]
+_PARTS = ["_core", "_selected", "deps", "plan", "prelude", "registries", "runner", "tracer", "traces"]
 
 def _gather_impl(target, ctx):
     targets = [struct(name = target.label.name, actions = target.actions)]
@@ -30,14 +30,16 @@ _gather = aspect(implementation = _gather_impl, attr_aspects = _PARTS)
 _COPTS = "//command_line_option:copt"
 _MODE = "//command_line_option:compilation_mode"
 _PLATFORMS = "//command_line_option:platforms"
+_SANITIZERS = "//toolchains/private:sanitizers"
 _TOOLCHAINS = "//command_line_option:extra_toolchains"
-_SETTINGS = [_COPTS, _MODE, _PLATFORMS, _TOOLCHAINS, "//rules:dispatch", "//rules:qnnpack", "//rules:xnnpack"]
+_SETTINGS = [_COPTS, _MODE, _PLATFORMS, _SANITIZERS, _TOOLCHAINS, "//rules:dispatch", "//rules:qnnpack", "//rules:xnnpack"]
 
 def _configure_impl(_, attr):
     return {
         _COPTS: attr.copts,
         _MODE: attr.mode,
         _PLATFORMS: [attr.platform],
+        _SANITIZERS: attr.sanitizers,
         _TOOLCHAINS: ["//tests/analysis/toolchains:all"],
         "//rules:dispatch": attr.dispatch,
         "//rules:qnnpack": attr.qnnpack,
@@ -58,6 +60,7 @@ _subject = rule(
         "mode": attr.string(default = "fastbuild"),
         "platform": attr.string(default = "@bazel_tools//tools:host_platform"),
         "qnnpack": attr.bool(default = True),
+        "sanitizers": attr.bool(),
         "target": attr.label(aspects = [_gather], cfg = _configure),
         "xnnpack": attr.bool(default = True),
     },
@@ -75,7 +78,7 @@ def check_test(check):
 
 CHECK_ATTRS = {"expected": attr.string_list()}
 
-def analyse(name, test, target, expected = [], **configuration):
+def analyse(name, test, target, expected = [], tags = ["fast"], **configuration):
     """Declares a test of a target. The command line's settings do not reach it.
 
     Args:
@@ -83,10 +86,11 @@ def analyse(name, test, target, expected = [], **configuration):
       test: a rule made with `check_test`.
       target: what it tests.
       expected: passed to the check.
-      **configuration: `platform`, `mode`, `copts`, `dispatch`, `xnnpack` and `qnnpack`.
+      tags: the test's.
+      **configuration: `platform`, `mode`, `copts`, `sanitizers`, `dispatch`, `xnnpack` and `qnnpack`.
     """
     _subject(name = name + "_subject", testonly = True, tags = ["manual"], target = target, **configuration)
-    test(name = name, size = "small", expected = expected, tags = ["fast"], target_under_test = name + "_subject")
+    test(name = name, size = "small", expected = expected, tags = tags, target_under_test = name + "_subject")
 
 def actions(subject, mnemonic, owner = None):
     """The distinct actions of one kind: all, or those of the part with the name `owner`."""

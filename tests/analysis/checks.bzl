@@ -4,14 +4,14 @@ load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//rules/private/runtime:cc.bzl", "archive_of")
 load("//rules/private/support:providers.bzl", "PtLibraryInfo", "PtRegistryInfo")
-load("//third_party:flags.bzl", "TORCH_SETS")
+load("//third_party:flags.bzl", "OWN_SETS", "TORCH_SETS")
 load(":actions.bzl", "CHECK_ATTRS", "actions", "assert_holds", "check_test", "names", "only")
 
 visibility("//tests/analysis/...")
 
 def _registry(env, subject, _):
     target = subject.target
-    asserts.equals(env, ["merged.yaml", "merged_sources"], names(target[DefaultInfo].files))
+    asserts.equals(env, ["merged.yaml"], names(target[DefaultInfo].files))
     asserts.equals(env, ["merged.yaml"], names(target[OutputGroupInfo].selection))
     asserts.false(env, CcInfo in target, "A registry links no runtime.")
     needs = [file.short_path.removeprefix("tests/analysis/") for file in target[PtRegistryInfo].needs.to_list()]
@@ -93,15 +93,27 @@ def _last(words, prefix):
 
 def _compile_flags(env, subject, expected):
     """Bazel shows no command for a folder of sources, so this looks at the files beside them."""
-    for owner in ["core", "prelude", subject.target.label.name]:
+    for owner in ["prelude", subject.target.label.name]:
         compiles = actions(subject, "CppCompile", owner)
         asserts.true(env, compiles != [], owner + " compiles nothing")
         for action in compiles:
             assert_holds(env, action.argv, ["-DNDEBUG", "-fPIC", "-fdata-sections", "-ffunction-sections"] + expected)
             asserts.equals(env, "-fvisibility=hidden", _last(action.argv, "-fvisibility="))
             asserts.true(env, _last(action.argv, "-O") in ["-O2", "-Os", "-Oz"], "{} is not optimised".format(action))
-    for action in actions(subject, "CppCompile", "core"):
-        asserts.equals(env, "-Oz", _last(action.argv, "-O"))
+
+def _flags(env, subject, expected):
+    """`expected` is the name of the part, and then the flags of its first compile, which is what ships."""
+    assert_holds(env, actions(subject, "CppCompile", expected[0])[0].argv, expected[1:])
+
+def _sanitized(env, subject, _):
+    """The tracer, its runtime and the traced library."""
+    for action in actions(subject, "CppCompile") + actions(subject, "CppLink"):
+        assert_holds(env, action.argv, ["-fsanitize=address", "!-Wl,-z,defs"])
+    assert_holds(env, names(only(actions(subject, "CppLink", "trace_tracer")).inputs), ["libclang_rt.asan-x86_64.a"])
+
+def _sources(env, subject, _):
+    asserts.equals(env, ["merged_sources"], names(subject.target[DefaultInfo].files))
+    assert_holds(env, names(only(actions(subject, "PtRegister")).inputs), ["catalog.json", "plan.json", "!derivatives.json"])
 
 def _select(env, subject, expected):
     selects = actions(subject, "PtSelect")
@@ -113,7 +125,7 @@ def _select(env, subject, expected):
 
 def _backend_sets(env, subject, expected):
     generate = only(actions(subject, "PtGenerate", "selected"))
-    torch = [key + ".cpp" for key in TORCH_SETS.keys() + ["operators"]]
+    torch = [key + ".cpp" for key in TORCH_SETS.keys() + OWN_SETS.keys() + ["operators"]]
     asserts.equals(env, expected[0], generate.argv[generate.argv.index("--architecture") + 1])
     asserts.equals(env, sorted(torch + expected[1:]), names(generate.outputs))
 
@@ -150,14 +162,17 @@ backend_sets_test = analysistest.make(check_test(_backend_sets), attrs = CHECK_A
 cc_info_test = analysistest.make(check_test(_cc_info), attrs = CHECK_ATTRS)
 compile_flags_test = analysistest.make(check_test(_compile_flags), attrs = CHECK_ATTRS)
 failure_test = analysistest.make(_failure_impl, attrs = {"message": attr.string()}, expect_failure = True)
+flags_test = analysistest.make(check_test(_flags), attrs = CHECK_ATTRS)
 link_test = analysistest.make(check_test(_link), attrs = CHECK_ATTRS)
 model_test_test = analysistest.make(check_test(_model_test), attrs = CHECK_ATTRS)
 names_and_graphs_test = analysistest.make(check_test(_names_and_graphs), attrs = CHECK_ATTRS)
 outputs_test = analysistest.make(check_test(_outputs), attrs = CHECK_ATTRS)
 reads_test = analysistest.make(check_test(_reads), attrs = CHECK_ATTRS)
 registry_test = analysistest.make(check_test(_registry), attrs = CHECK_ATTRS)
+sanitized_test = analysistest.make(check_test(_sanitized), attrs = CHECK_ATTRS)
 scans_test = analysistest.make(check_test(_scans), attrs = CHECK_ATTRS)
 select_test = analysistest.make(check_test(_select), attrs = CHECK_ATTRS)
 shared_reads_test = analysistest.make(check_test(_shared_reads), attrs = CHECK_ATTRS)
+sources_test = analysistest.make(check_test(_sources), attrs = CHECK_ATTRS)
 tracer_test = analysistest.make(check_test(_tracer), attrs = CHECK_ATTRS)
 unequal_reads_test = analysistest.make(check_test(_unequal_reads), attrs = CHECK_ATTRS)

@@ -95,6 +95,20 @@ class Consumer:
         file.write_text(lines.sub(lambda _: dependency, file.read_text()))
         (self.workspace / unused).unlink()
 
+    def keep_only_the_readme(self, dependency):
+        """Makes it a new repository: a model, and the files that the README and model.md show."""
+        for folder in ("own", "toolchains"):
+            shutil.rmtree(self.workspace / folder)
+        files = {
+            "BUILD.bazel": documented("README.md", "pt_selective_library("),
+            "MODULE.bazel": dependency,
+            "app.cc": documented("docs/model.md", "int main("),
+        }
+        for name, text in files.items():
+            (self.workspace / name).write_text(text)
+        (self.workspace / "WORKSPACE.bzlmod").unlink()
+        run("sh", "-c", documented("README.md", "WORKSPACE.bzlmod"), cwd=self.workspace)
+
     def use_own_user_cache(self):
         """Goes through tools/bazel, which then installs and downloads everything anew."""
         self.command = [PROJECT / "tools/bazel"]

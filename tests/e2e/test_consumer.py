@@ -1,10 +1,12 @@
 """A team's repository and its remote cache, on targets that compile nothing of PyTorch."""
 
+import json
+import re
 import shutil
 
 import pytest
 from consumer import Consumer, paths_in
-from driver import run
+from driver import PROJECT, run
 
 from bootstrap import cache
 
@@ -56,9 +58,42 @@ def test_nothing_downloads_until_a_target_needs_it(own_programs, nginx):
     assert "/mirror" not in nginx.requests()
 
 
-def test_a_registry_downloads_only_python_and_the_source(first, filled):
+# The rules that tests/consumer does not use, PyTorch's headers, and a host that we refuse.
+MORE = """
+load("@rules_pytorch_mobile//rules:defs.bzl", "pt_android_archive", "pt_java_library")
+
+pt_android_archive("archive", "//:model_ops")
+pt_java_library(name = "java", registry = "//:model_ops", target_compatible_with = None)
+filegroup(name = "headers", srcs = ["@rules_pytorch_mobile//runtime:headers"])
+platform(name = "mac", constraint_values = ["@platforms//cpu:arm64", "@platforms//os:macos"])
+"""
+
+
+def test_a_host_that_we_do_not_support_skips_every_target(first, own_programs):
+    (first.workspace / "more").mkdir()
+    (first.workspace / "more/BUILD.bazel").write_text(MORE)
+    mac = ["build", "--nobuild", "--host_platform=//more:mac"]
+    # The team's own program would need a Mac's compiler.
+    targets = ["--", "//:all", "//more:all", "-//:app"]
+    fetched = first.fetched()
+
+    first.run(*mac, *targets)
+    assert first.fetched() == fetched
+    assert ":an_x86_64_linux_machine_to_build_on" in first.call(*mac, "//:model_lib").stderr
+    # A remote worker is such a machine.
+    worker = "--extra_execution_platforms=@bazel_tools//tools:host_platform"
+    first.run(*mac, worker, "//:model_ops")
+
+
+def test_every_public_rule_asks_for_a_supported_host():
+    values = re.findall(r"^pt_\w+ = (\w+)", (PROJECT / "rules/defs.bzl").read_text(), re.M)
+
+    assert set(values) == {"on_supported_hosts"}
+
+
+def test_a_registry_downloads_only_python(first, filled):
     assert b"aten::mul.Tensor" in filled[1]
-    assert first.fetched() == {"pt_python", "pt_pytorch"}
+    assert first.fetched() == {"pt_python"}
 
 
 def test_no_path_enters_the_cache(filled, nginx, tmp_path_factory):
@@ -73,6 +108,26 @@ def test_a_checkout_that_depends_by_git_hits_every_action(published, filled, ngi
     with Consumer(tmp_path, published.by_git()) as second:
         assert second.build(*cached(nginx)) == {"remote cache hit": filled[0]}
         assert second.read("model_ops.yaml") == filled[1]
+
+        # With only the documented files, Bazel still asks github.com for nothing.
+        second.keep_only_the_readme(published.by_git())
+        second.build("//:model_lib_registry")
+        assert b"aten::mul.Tensor" in second.read("model_lib_registry.yaml")
+
+
+def test_a_host_without_apt_tries_debians_archive_before_the_snapshot(
+    published, first, filled, nginx, tmp_path
+):
+    rules = shutil.copytree(published.repository, tmp_path / "rules", symlinks=True)
+    table = json.loads((rules / "third_party/debian.json").read_text())
+    table |= {name: f"{nginx.url}/{name}" for name in ("archive", "snapshot")}
+    (rules / "third_party/debian.json").write_text(json.dumps(table))
+    options = [f"--override_module=rules_pytorch_mobile={rules}", "--repository_cache="]
+    options += [f"--repo_env=PATH={tmp_path}", "--repo_env=PT_DEBIAN_MIRROR="]
+    result = first.call("query", *options, "@@rules_pytorch_mobile~~pt~pt_fxdiv//:all")
+
+    assert "Fix: pass --repo_env=PT_DEBIAN_MIRROR=URL" in result.stderr
+    assert re.findall(r"GET /(\w+)/pool/", nginx.requests())[:2] == ["archive", "snapshot"]
 
 
 def test_the_build_succeeds_with_the_cache_down(first, filled, nginx):

@@ -110,6 +110,13 @@ def test_another_checkout_and_user_cache_hit_every_action(published, cold, nginx
         second.check_model(*remote_cache(nginx))
 
 
+def test_a_new_repository_of_only_the_documented_files(published, cold, nginx, tmp_path):
+    with Consumer(tmp_path, published.by_git()) as consumer:
+        consumer.keep_only_the_readme(published.by_git())
+        consumer.build("//...", *remote_cache(nginx), command="test")
+        consumer.check_app("model.ptl")
+
+
 def test_a_cold_build_on_remote_workers_gives_the_same_bytes(published, cold, tmp_path):
     with Consumer(tmp_path, published.by_git()) as third, build_farm(tmp_path) as address:
         options = [f"--remote_executor={address}", "--noremote_local_fallback", "--jobs=4"]

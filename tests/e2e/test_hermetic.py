@@ -28,7 +28,7 @@ def entries(action, field):
 
 
 def test_every_kind_of_action_is_seen(actions):
-    rules = "".join(file.read_text() for file in PROJECT.glob("rules/private/*.bzl"))
+    rules = "".join(file.read_text() for file in PROJECT.glob("rules/private/**/*.bzl"))
     steps = {f"Pt{step.capitalize()}" for step in re.findall(r'run_step\(ctx, "(\w+)"', rules)}
 
     assert {action["mnemonic"] for action in actions} >= steps | {

@@ -34,5 +34,6 @@ def test_pt_installs(source, tmp_path):
     (package,) = tmp_path.glob("venv/lib/*/site-packages/ptmobile")
     data = ["report/page.html", "report/page.css", "report/page.js"]
     index = (PROJECT / "third_party/pytorch/index").glob("*.json")
+    data += ["data/toolchains/platforms.bzl"]
     data += [f"data/{file.relative_to(PROJECT)}" for file in index]
     assert all((package / file).is_file() for file in data)

@@ -61,6 +61,10 @@ def test_the_consumer_has_only_the_lines_of_the_readme():
     ]
 
 
+def test_the_documented_program_is_the_consumers():
+    assert documented("docs/model.md", "int main(") == (TEMPLATE / "app.cc").read_text()
+
+
 def test_the_readme_has_each_option_of_the_bazelrc_fragment():
     fragment = (PROJECT / "rules/configs.bazelrc").read_text()
     options = [line for line in fragment.splitlines() if line and not line.startswith("#")]

@@ -7,7 +7,6 @@ import json
 import os
 import platform
 import signal
-import ssl
 import subprocess
 import sys
 import tarfile
@@ -15,7 +14,7 @@ import threading
 
 import pytest
 
-from bootstrap import bazel, cache, conda, debian, download, host, pins, truststore
+from bootstrap import bazel, cache, conda, debian, download, host, pins
 from ptmobile.errors import InputError
 
 CONTENT = b"pinned bytes"
@@ -195,11 +194,11 @@ def test_a_later_mirror_serves_what_has_gone_from_the_first(mirror):
     assert mirror.requests == ["/new/a", "/old/a"]
 
 
-def test_debian_mirrors_come_from_the_setting_then_apt_then_the_snapshot(tmp_path, monkeypatch):
-    snapshot = pins.read("debian")["snapshot"]
+def test_the_order_of_debian_mirrors(tmp_path, monkeypatch):
+    archive, snapshot = (pins.read("debian")[name] for name in ("archive", "snapshot"))
     monkeypatch.delenv(debian.SETTING, raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert debian.mirrors() == [snapshot]
+    assert debian.mirrors() == [archive, snapshot]
 
     apt = tmp_path / "apt-get"
     apt.write_text(
@@ -242,20 +241,6 @@ def test_one_folder_of_a_debian_package_is_unpacked(mirror, monkeypatch, tmp_pat
     assert (target / "sub/near").read_bytes() == CONTENT
 
 
-def test_the_key_store_holds_each_certificate(tmp_path, monkeypatch):
-    bundle = tmp_path / "bundle.pem"
-    bundle.write_text("# A comment\n".join(map(ssl.DER_cert_to_PEM_cert, [b"one", b"second"])))
-    monkeypatch.setenv("SSL_CERT_FILE", str(bundle))
-    store = truststore.install().read_bytes()
-    assert store.startswith(bytes.fromhex("feedfeed 00000002 00000002"))
-    assert b"X.509\0\0\0\3one" in store
-    assert b"X.509\0\0\0\6second" in store
-
-    bundle.write_text("nothing")
-    with pytest.raises(InputError, match="holds no certificate"):
-        truststore.install()
-
-
 @pytest.mark.parametrize("arguments", [["--output_base=/a b", "run", "--", "", "x 'y' *"], []])
 def test_arguments_reach_bazel_intact_and_after_ours(monkeypatch, arguments):
     calls = []
@@ -275,6 +260,7 @@ def test_the_channel_setting_needs_no_install(monkeypatch, user_cache):
 @pytest.mark.parametrize("name", ["conda", "debian", "python", "sources"])
 def test_pins_name_no_mirror(name):
     table = pins.read(name)
+    table.pop("archive", None)
     table.pop("snapshot", None)
     assert "://" not in json.dumps(table)
 

@@ -10,7 +10,7 @@ def test_the_reference_has_every_rule_and_no_private_attribute():
     page = reference.render()
 
     assert page.count("\n## pt_") == (reference.PROJECT / "rules/defs.bzl").read_text().count(
-        "load("
+        "\npt_"
     )
     assert "| `max_bytes` | required |" in page
     assert '| `runtime` | `"lite"` |' in page

@@ -41,7 +41,7 @@ _android_config = rule(
     },
 )
 
-def android_cc_toolchain(name, triple, library_triple, cpu_flags = []):
+def android_cc_toolchain(name, triple, library_triple, cpu_flags):
     """Declares the toolchain for one processor.
 
     Args:

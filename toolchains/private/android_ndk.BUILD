@@ -1,6 +1,9 @@
+load("@rules_pytorch_mobile//toolchains:platforms.bzl", "platforms_of")
 load("@rules_pytorch_mobile//toolchains/private:android.bzl", "android_cc_toolchain")
 
 package(default_visibility = ["//visibility:public"])
+
+exports_files(["status.bzl"])
 
 # What the programs in bin/ load. Where these are, and whether there are any, varies by release.
 filegroup(
@@ -49,25 +52,12 @@ filegroup(
     ),
 )
 
-android_cc_toolchain(
-    name = "arm64",
-    library_triple = "aarch64-linux-android",
-    triple = "aarch64-linux-android",
-)
-
-android_cc_toolchain(
-    name = "armv7",
-    cpu_flags = [
-        "-march=armv7-a",
-        "-mfpu=neon",
-        "-mthumb",
-    ],
-    library_triple = "arm-linux-androideabi",
-    triple = "armv7a-linux-androideabi",
-)
-
-android_cc_toolchain(
-    name = "x86_64",
-    library_triple = "x86_64-linux-android",
-    triple = "x86_64-linux-android",
-)
+[
+    android_cc_toolchain(
+        name = architecture,
+        cpu_flags = entry["cpu_flags"],
+        library_triple = entry["library_triple"],
+        triple = entry["triple"],
+    )
+    for architecture, entry in platforms_of("android").items()
+]

@@ -1,3 +1,4 @@
+load("@rules_pytorch_mobile//toolchains:platforms.bzl", "platforms_of")
 load("@rules_pytorch_mobile//toolchains/private:linux.bzl", "linux_cc_toolchain")
 
 package(default_visibility = ["//visibility:public"])
@@ -60,26 +61,12 @@ filegroup(
     ),
 )
 
-linux_cc_toolchain(
-    name = "x86_64",
-    sysroot = "@pt_sysroot_x86_64",
-    triple = "x86_64-linux-gnu",
-)
-
-linux_cc_toolchain(
-    name = "arm64",
-    sysroot = "@pt_sysroot_arm64",
-    triple = "aarch64-linux-gnu",
-)
-
-linux_cc_toolchain(
-    name = "armv7",
-    cpu_flags = [
-        "-march=armv7-a",
-        "-mfpu=neon",
-        "-mfloat-abi=hard",
-        "-mthumb",
-    ],
-    sysroot = "@pt_sysroot_armv7",
-    triple = "arm-linux-gnueabihf",
-)
+[
+    linux_cc_toolchain(
+        name = architecture,
+        cpu_flags = entry["cpu_flags"],
+        sysroot = "@pt_sysroot_" + architecture,
+        triple = entry["triple"],
+    )
+    for architecture, entry in platforms_of("linux").items()
+]

@@ -32,7 +32,7 @@ def _flags(actions, flags, mode = None):
         with_features = [with_feature_set(features = [mode])] if mode else [],
     )] if flags else []
 
-def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx_flags, link_flags):
+def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx_flags, link_flags, traits = []):
     """Configures the clang in `bin/` of the calling rule's repository.
 
     Bazel's built-in features give the rest of each command line. A target's own flags come after
@@ -47,6 +47,7 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
       compile_flags: for C, C++ and assembly.
       cxx_flags: for C++ alone.
       link_flags: for links.
+      traits: features with no flags, by which the rules learn what the toolchain can do.
 
     Returns:
       A CcToolchainConfigInfo.
@@ -55,7 +56,7 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
 
     # Without -no-canonical-prefixes, clang follows its link out of the sandbox to an absolute path.
     common = ["--target=" + triple, "-no-canonical-prefixes"] + target_flags
-    features = [
+    features = [feature(name = name, enabled = True) for name in traits] + [
         feature(name = "dbg"),
         feature(name = "opt"),
         feature(name = "supports_pic", enabled = True),

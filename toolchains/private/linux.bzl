@@ -5,10 +5,17 @@ load(":clang.bzl", "clang_config", "clang_toolchain")
 # Loaded by @pt_clang.
 visibility("public")
 
+# Each check is a call and not inline code, which is slower to run and much quicker to compile.
+_ADDRESS_SANITIZER = ["-fsanitize=address", "-fsanitize-address-outline-instrumentation", "-fno-omit-frame-pointer"]
+
 def _linux_config_impl(ctx):
     triple = ctx.attr.triple
     sysroot = ctx.attr.headers.label.workspace_root
     include = "{}/usr/{}/include".format(sysroot, triple)
+    sanitizers = ctx.attr.sanitizers
+
+    # The address sanitizer's runtime holds the other one's too.
+    sanitizer_link = ["-fsanitize=address", "-resource-dir={}/lib/clang/19".format(sanitizers.label.workspace_root)] if sanitizers else []
     return clang_config(
         ctx,
         triple = triple,
@@ -16,12 +23,14 @@ def _linux_config_impl(ctx):
         sysroot = sysroot,
         target_flags = ["--no-default-config"] + ctx.attr.cpu_flags,
         # Spelled out, since clang would find these through files that only a link has as inputs.
-        compile_flags = ["-nostdlibinc", "-idirafter", include],
+        compile_flags = ["-nostdlibinc", "-idirafter", include] + (_ADDRESS_SANITIZER if sanitizers else []),
         cxx_flags = [
             "-stdlib++-isystem{}/c++/12{}".format(include, folder)
             for folder in ["", "/" + triple, "/backward"]
         ],
-        link_flags = ["--gcc-install-dir={}/usr/lib/gcc-cross/{}/12".format(sysroot, triple)],
+        link_flags = ["--gcc-install-dir={}/usr/lib/gcc-cross/{}/12".format(sysroot, triple)] + sanitizer_link,
+        # rules/private/runtime/cc.bzl says what these mean.
+        traits = ["pt_compact_link"] + (["pt_sanitizers"] if sanitizers else []),
     )
 
 _linux_config = rule(
@@ -29,11 +38,12 @@ _linux_config = rule(
     attrs = {
         "cpu_flags": attr.string_list(),
         "headers": attr.label(mandatory = True),
+        "sanitizers": attr.label(doc = "Their runtime, if they are on."),
         "triple": attr.string(mandatory = True),
     },
 )
 
-def linux_cc_toolchain(name, triple, sysroot, cpu_flags = []):
+def linux_cc_toolchain(name, triple, sysroot, cpu_flags):
     """Declares the toolchain for one processor.
 
     Args:
@@ -42,15 +52,17 @@ def linux_cc_toolchain(name, triple, sysroot, cpu_flags = []):
       sysroot: the repository with its headers and libraries.
       cpu_flags: the instruction set.
     """
+    sanitized, runtime = Label(":sanitized"), "@pt_sanitizers//:runtime"
     _linux_config(
         name = name + "_config",
         cpu_flags = cpu_flags,
         headers = sysroot + "//:headers",
+        sanitizers = select({sanitized: runtime, "//conditions:default": None}),
         triple = triple,
     )
     clang_toolchain(
         name = name,
         config = name + "_config",
         headers = [":headers", sysroot + "//:headers"],
-        libraries = [sysroot + "//:libraries"],
+        libraries = [sysroot + "//:libraries"] + select({sanitized: [runtime], "//conditions:default": []}),
     )

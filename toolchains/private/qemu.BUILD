@@ -1,15 +1,14 @@
+load("@rules_pytorch_mobile//toolchains:platforms.bzl", "platforms_of")
 load("@rules_pytorch_mobile//toolchains/private:emulator_toolchain.bzl", "emulator_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
-emulator_toolchain(
-    name = "arm64",
-    qemu = "usr/bin/qemu-aarch64-static",
-    runtime = "@pt_sysroot_arm64//:runtime",
-)
-
-emulator_toolchain(
-    name = "armv7",
-    qemu = "usr/bin/qemu-arm-static",
-    runtime = "@pt_sysroot_armv7//:runtime",
-)
+[
+    emulator_toolchain(
+        name = architecture,
+        qemu = entry["qemu"],
+        runtime = "@pt_sysroot_{}//:runtime".format(architecture),
+    )
+    for architecture, entry in platforms_of("linux").items()
+    if "qemu" in entry
+]

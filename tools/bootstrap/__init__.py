@@ -1,1 +1,1 @@
-"""Installs the pinned tools into the user cache. Needs only the standard library and pip."""
+"""Installs the pinned tools into the user cache. Needs only Python 3.10's standard library."""

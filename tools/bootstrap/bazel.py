@@ -38,7 +38,7 @@ def command() -> list[str]:
 def plain(pin: str = "bazel") -> list[str]:
     """A Bazel of third_party/conda.json, with only the startup options that it needs to run."""
     prefix = _install_bazel(pin)
-    store = truststore.install()
+    store = truststore.install(prefix / "lib/jvm/bin/java")
     return [
         # The package's `bazel` is a shell wrapper that splits its arguments at spaces.
         str(prefix / "bin/bazel-real"),

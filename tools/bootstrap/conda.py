@@ -52,9 +52,10 @@ def _rattler() -> Path:
 
 def _ask(rattler: Path, command: str, **arguments: object) -> Any:
     result = subprocess.run(
-        [sys.executable, "-P", str(Path(__file__).with_name("rattler_worker.py")), command],
+        [sys.executable, "-Bm", "bootstrap.rattler_worker", command],
         input=json.dumps(arguments),
-        env={**os.environ, "PYTHONPATH": str(rattler)},
+        env={**os.environ, "PYTHONPATH": str(pins.PROJECT / "tools")},
+        cwd=rattler,  # With -m, Python imports from this folder first.
         capture_output=True,
         text=True,
         check=False,

@@ -20,13 +20,15 @@ _AR_HEADER_BYTES = 60
 
 
 def mirrors() -> list[str]:
-    """The user's mirrors alone, or else those of apt and then the snapshot archive.
+    """The user's mirrors alone, or else apt's or Debian's own archive, then the snapshot archive.
 
+    That comes last because it limits its rate.
     rules/private/repositories/mirrors.bzl makes the same choice inside Bazel.
     """
     if chosen := os.environ.get(SETTING, "").replace(",", " ").split():
         return chosen
-    return [*_apt_mirrors(), pins.read("debian")["snapshot"]]
+    table = pins.read("debian")
+    return [*(_apt_mirrors() or [table["archive"]]), table["snapshot"]]
 
 
 def _apt_mirrors() -> list[str]:

@@ -29,10 +29,8 @@ class _MirrorError(Exception):
 def fetch(path: str, sha256: str, mirrors: Sequence[str], setting: str) -> Path:
     """Gives the file at `path` in the first mirror that has it, which `setting` can name."""
     target = cache.root() / "downloads" / posixpath.basename(path)
-    if target.is_file():
-        with target.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                return target
+    if target.is_file() and hashlib.sha256(target.read_bytes()).hexdigest() == sha256:
+        return target
     target.parent.mkdir(parents=True, exist_ok=True)
     cache.say(f"  downloading {target.name}")
     failures = []

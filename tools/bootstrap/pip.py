@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bootstrap import cache, debian, pins
 from ptmobile.errors import InputError
 
 
@@ -22,7 +23,7 @@ def install(python: str, packages: Mapping[str, str], options: Sequence[str] = (
 
 def run(python: str, options: Sequence[str]) -> None:
     """Runs `pip install` on wheels only. pip's own settings choose the index."""
-    command = [python, "-m", "pip", "install", "--quiet", "--no-user", "--only-binary=:all:"]
+    command = [python, *_pip(python), "install", "--quiet", "--no-user", "--only-binary=:all:"]
     result = subprocess.run(
         [*command, *options], capture_output=True, text=True, check=False, close_fds=False
     )
@@ -30,6 +31,14 @@ def run(python: str, options: Sequence[str]) -> None:
         raise InputError(
             python,
             f"pip failed:\n{result.stderr.strip()}",
-            "install pip for this Python (the package is often python3-pip), and check that it "
-            "reaches its index",
+            "check that pip reaches its index, which PIP_INDEX_URL can name",
         )
+
+
+def _pip(python: str) -> list[str]:
+    """The arguments that start this Python's pip, or else Debian's, which runs from its wheel."""
+    if not subprocess.run([python, "-c", "import pip"], capture_output=True).returncode:
+        return ["-m", "pip"]
+    pin = pins.read("debian")["pip"]
+    folder = cache.install_once("pip", pin, lambda folder: debian.install(pin, folder))
+    return [str(next(folder.glob("pip-*.whl")) / "pip")]

@@ -41,7 +41,7 @@ def render() -> str:
 
 def _rules() -> Iterator[tuple[str, str, list[Attribute]]]:
     public = (PROJECT / "rules/defs.bzl").read_text(encoding="utf-8")
-    for file, name in re.findall(r'load\("//(\S+)", \w+ = "(\w+)"\)', public):
+    for file, name in re.findall(r'load\("//(\S+)",.* \w+ = "(\w+)"\)', public):
         for statement in ast.parse((PROJECT / file.replace(":", "/")).read_bytes()).body:
             match statement:
                 case ast.FunctionDef() if statement.name == name:

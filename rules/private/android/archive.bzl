@@ -3,17 +3,14 @@
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
 load("//rules/private/support:tool.bzl", "display_name", "step_args")
+load("//toolchains:platforms.bzl", "PLATFORMS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
 load(":ndk.bzl", "ndk_attrs")
 
 visibility(["//rules/...", "//tests/..."])
 
-_PLATFORMS = {
-    "arm64-v8a": Label("//toolchains:android_arm64"),
-    "armeabi-v7a": Label("//toolchains:android_armv7"),
-    "x86_64": Label("//toolchains:android_x86_64"),
-}
+_PLATFORMS = {entry["abi"]: Label("//toolchains:" + name) for name, entry in PLATFORMS.items() if entry["os"] == "android"}
 _OLDEST_SDK = 21
 _API_LEVEL = str(Label("//toolchains:android_api_level"))
 _PLATFORM = "//command_line_option:platforms"
@@ -45,6 +42,8 @@ def _linked_licences(runtimes):
 
 def _notice_name(file):
     """Its path, under a repository's name that is the same with MODULE.bazel and with WORKSPACE."""
+    if file.owner == Label("//:LICENSE"):
+        return "rules_pytorch_mobile/LICENSE"
     if not file.owner.workspace_name:
         return file.short_path
     repository, _, path = display_name(file).partition("/")

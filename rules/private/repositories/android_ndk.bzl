@@ -1,5 +1,7 @@
 """The user's Android NDK, or toolchains that say what is wrong with it."""
 
+load("//toolchains:platforms.bzl", "platforms_of")
+
 visibility("private")
 
 _SETTING = "ANDROID_NDK_HOME"
@@ -11,8 +13,10 @@ load("@rules_pytorch_mobile//toolchains/private:unavailable.bzl", "unavailable_t
 
 [
     unavailable_toolchain(name = cpu, message = {message}, visibility = ["//visibility:public"])
-    for cpu in ["arm64", "armv7", "x86_64"]
+    for cpu in {architectures}
 ]
+
+exports_files(["status.bzl"])
 
 filegroup(name = "notices", visibility = ["//visibility:public"])
 """
@@ -56,7 +60,7 @@ def _android_ndk_impl(repository_ctx):
             "Linux NDK, r{oldest} or later (sdkmanager 'ndk;27.2.12479018'), and set {setting} " +
             "to its folder."
         ).format(setting = _SETTING, problem = problem, oldest = _OLDEST_RELEASE)
-        repository_ctx.file("BUILD.bazel", _UNAVAILABLE.format(message = repr(message)))
+        repository_ctx.file("BUILD.bazel", _UNAVAILABLE.format(architectures = platforms_of("android").keys(), message = repr(message)))
         _write_status(repository_ctx, message)
         return
 

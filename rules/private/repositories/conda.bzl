@@ -11,7 +11,7 @@ visibility("private")
 
 _PIN = attr.string(doc = "A key of third_party/conda.json.", mandatory = True)
 
-def _unpack(repository_ctx):
+def _unpack(repository_ctx, noarch_folder = ""):
     packages = read_table(repository_ctx, "conda")[repository_ctx.attr.pin]["packages"]
     pins = [{"path": path, "sha256": sha256} for path, sha256 in packages.items()]
     for path, archive in zip(packages, download_from_conda(repository_ctx, pins)):
@@ -21,9 +21,7 @@ def _unpack(repository_ctx):
             repository_ctx.extract(archive + ".zip", output = DOWNLOADS)
             stem = archive.split("/")[-1].removesuffix(".conda")
             archive = "{}/pkg-{}.tar.zst".format(DOWNLOADS, stem)
-
-        # A noarch package is plain Python, and has site-packages at its top.
-        repository_ctx.extract(archive, output = "lib/python3.11" if path.startswith("noarch/") else "")
+        repository_ctx.extract(archive, output = noarch_folder if path.startswith("noarch/") else "")
     for unused in [DOWNLOADS, "include", "info", "man", "share"]:
         repository_ctx.delete(unused)
 
@@ -41,6 +39,16 @@ conda_clang = repository_rule(
     doc = "Clang, lld and LLVM's binary tools, with the C++ toolchains for Linux.",
 )
 
+def _conda_sanitizers_impl(repository_ctx):
+    _unpack(repository_ctx)
+    repository_ctx.template("BUILD.bazel", Label("//toolchains/private:sanitizers.BUILD"), executable = False)
+
+conda_sanitizers = repository_rule(
+    implementation = _conda_sanitizers_impl,
+    attrs = {"pin": _PIN},
+    doc = "compiler-rt, which has the libraries of clang's sanitizers.",
+)
+
 def _conda_jdk_impl(repository_ctx):
     _unpack(repository_ctx)
     for unused in ["jmods", "legal", "lib/fonts", "lib/src.zip", "man"]:
@@ -54,7 +62,8 @@ conda_jdk = repository_rule(
 )
 
 def _conda_python_impl(repository_ctx):
-    _unpack(repository_ctx)
+    # A package of plain Python has site-packages at its top.
+    _unpack(repository_ctx, noarch_folder = "lib/python3.11")
     repository_ctx.report_progress("Precompiling Python modules")
     execute(repository_ctx, [
         "env",

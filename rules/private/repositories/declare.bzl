@@ -1,7 +1,8 @@
 """The one list of repositories, for MODULE.bazel and WORKSPACE alike."""
 
+load("//toolchains:platforms.bzl", "platforms_of")
 load(":android_ndk.bzl", "android_ndk")
-load(":conda.bzl", "conda_clang", "conda_jdk", "conda_python")
+load(":conda.bzl", "conda_clang", "conda_jdk", "conda_python", "conda_sanitizers")
 load(":debian.bzl", "debian_packages")
 load(":pytorch_java.bzl", "pytorch_java")
 load(":source.bzl", "pinned_source")
@@ -21,6 +22,7 @@ def declare_repositories():
             pinned_source(name = "pt_" + source, pin = source, table = table)
     pytorch_java(name = "pt_pytorch_java")
     conda_clang(name = "pt_clang", pin = "clang")
+    conda_sanitizers(name = "pt_sanitizers", pin = "sanitizers")
     conda_jdk(name = "pt_jdk", pin = "jdk")
     conda_python(name = "pt_python", pin = "python")
     conda_python(
@@ -28,7 +30,7 @@ def declare_repositories():
         pin = "torch",
         precompile_imports = ["torch.utils.mobile_optimizer", "torchvision", "safetensors.torch"],
     )
-    for cpu in ["arm64", "armv7", "x86_64"]:
+    for cpu in platforms_of("linux"):
         debian_packages(
             name = "pt_sysroot_" + cpu,
             pin = "sysroot_" + cpu,
@@ -38,7 +40,7 @@ def declare_repositories():
         name = "pt_qemu",
         pin = "qemu",
         build_file = Label("//toolchains/private:qemu.BUILD"),
-        only = ["usr/bin/qemu-aarch64-static", "usr/bin/qemu-arm-static"],
+        only = [entry["qemu"] for entry in platforms_of("linux").values() if "qemu" in entry],
     )
     debian_packages(name = "pt_junit", pin = "junit", build_file = Label("//third_party:junit.BUILD"))
     android_ndk(name = "pt_android_ndk")

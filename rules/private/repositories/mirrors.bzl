@@ -27,8 +27,9 @@ def _apt_mirrors(repository_ctx):
 def _debian_mirrors(repository_ctx):
     # tools/bootstrap/debian.py makes the same choice for what it installs.
     chosen = repository_ctx.getenv(_DEBIAN_SETTING, "").replace(",", " ").split(" ")
+    table = read_table(repository_ctx, "debian")
     return [url for url in chosen if url] or (
-        _apt_mirrors(repository_ctx) + [read_table(repository_ctx, "debian")["snapshot"]]
+        (_apt_mirrors(repository_ctx) or [table["archive"]]) + [table["snapshot"]]
     )
 
 def _conda_channel(repository_ctx):
@@ -43,7 +44,7 @@ def _conda_channel(repository_ctx):
     )
     if result.return_code:
         fail((
-            "Cannot find the address of conda-forge:\n{}\n  Fix: have Python 3.11 and pip as " +
+            "Cannot find the address of conda-forge:\n{}\n  Fix: have Python 3.10 or later as " +
             "python3, or pass --repo_env={}=URL with the channel's base URL."
         ).format(result.stderr.strip(), _CONDA_SETTING))
     return result.stdout.strip()

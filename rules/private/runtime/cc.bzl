@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_common")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load("//toolchains:platforms.bzl", "ARCHITECTURES")
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -9,11 +10,8 @@ CC_TOOLCHAINS = use_cc_toolchain()
 
 CC_ATTRS = {
     "_android": attr.label(default = "@platforms//os:android"),
-    "_arm64": attr.label(default = "@platforms//cpu:aarch64"),
-    "_armv7": attr.label(default = "@platforms//cpu:armv7"),
     "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
-    "_x86_64": attr.label(default = "@platforms//cpu:x86_64"),
-}
+} | {"_" + name: attr.label(default = entry["constraint"]) for name, entry in ARCHITECTURES.items()}
 
 # Symbols are read from the objects, so they must be machine code; and PyTorch's sources include
 # each other across any boundary that a module map could draw.
@@ -45,21 +43,28 @@ def cc_setup(ctx):
         requested_features = ctx.features,
         unsupported_features = ctx.disabled_features + _UNSUPPORTED_FEATURES,
     )
-    found = [name for name in ["arm64", "armv7", "x86_64"] if _targets(ctx, getattr(ctx.attr, "_" + name))]
+    found = [name for name in ARCHITECTURES if _targets(ctx, getattr(ctx.attr, "_" + name))]
     if not found:
-        fail("The runtime builds for x86_64, aarch64 and armv7 CPUs. Set --platforms to one of those.")
+        fail("The runtime builds for these CPUs: {}. Set --platforms to one of them.".format(", ".join(ARCHITECTURES)))
     return struct(
         android = _targets(ctx, ctx.attr._android),
         architecture = found[0],
         clang = "clang" in toolchain.compiler,
         common = {"actions": ctx.actions, "cc_toolchain": toolchain, "feature_configuration": features},
+        # The toolchain has lld, and a C library that reads packed relocations.
+        compact_link = cc_common.is_enabled(feature_configuration = features, feature_name = "pt_compact_link"),
         debug = ctx.var["COMPILATION_MODE"] == "dbg",
         pic = cc_common.is_enabled(feature_configuration = features, feature_name = "supports_pic"),
+        # The toolchain adds the address sanitizer to every compile, and its library to every program.
+        sanitized = cc_common.is_enabled(feature_configuration = features, feature_name = "pt_sanitizers"),
         toolchain = toolchain,
     )
 
 def compile_sources(cc, name, srcs, flags, contexts, **kwargs):
     """Compiles files, or folders of files, once, to position-independent CcCompilationOutputs."""
+    if cc.sanitized:
+        # No loop with checks in it is vectorised, so the higher levels would only cost time.
+        flags = ["-O1" if flag in ["-O2", "-O3"] else flag for flag in flags]
     return cc_common.compile(
         name = name,
         srcs = srcs,

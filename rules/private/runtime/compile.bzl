@@ -18,36 +18,31 @@ load(":prelude.bzl", "PRELUDE_PROVIDERS", "compile_torch")
 
 visibility("//rules/...")
 
-_PLAN_FLAG = str(Label("//rules/private/runtime:plan"))
+_COMPILER_FLAG = str(Label(":compiler"))
+_PLAN_FLAG = str(Label(":plan"))
 
-with_plan = transition(
-    implementation = lambda _, attr: {_PLAN_FLAG: attr.plan_handle},
-    inputs = [],
-    outputs = [_PLAN_FLAG],
-)
+def _with_plan_impl(_, attr):
+    # Only a testonly target may depend on a testonly plan, and only a testonly library on that
+    # target. So there are two that compile, with the same output paths. A macro could not choose
+    # between them, since it cannot see its package's default_testonly.
+    return {_COMPILER_FLAG: Label(":selected_testonly" if attr.testonly else ":selected"), _PLAN_FLAG: attr.plan_handle}
+
+with_plan = transition(implementation = _with_plan_impl, inputs = [], outputs = [_COMPILER_FLAG, _PLAN_FLAG])
 
 # Back to the library's own configuration, where everything else is built once.
 _without_plan = transition(
-    implementation = lambda _, __: {_PLAN_FLAG: Label("//rules/private/runtime:no_plan")},
+    implementation = lambda _, __: {_COMPILER_FLAG: Label(":selected"), _PLAN_FLAG: Label(":no_plan")},
     inputs = [],
-    outputs = [_PLAN_FLAG],
-)
-
-_MakerInfo = provider(doc = "What made a file.", fields = {"plan": "Its PtPlanInfo."})
-
-# The handle names a plan's file and not its rule: see library.bzl.
-_maker = aspect(
-    implementation = lambda target, _: [_MakerInfo(plan = target[PtPlanInfo])],
-    apply_to_generating_rules = True,
+    outputs = [_COMPILER_FLAG, _PLAN_FLAG],
 )
 
 def _plan_handle_impl(ctx):
-    return [ctx.attr.plan[0][_MakerInfo].plan if ctx.attr.plan else PtPlanInfo(plan = None, sections = [])]
+    return [ctx.attr.plan[0][PtPlanInfo] if ctx.attr.plan else PtPlanInfo(plan = None, sections = [])]
 
 plan_handle = rule(
     doc = "What the `plan` flag points to.",
     implementation = _plan_handle_impl,
-    attrs = {"plan": attr.label(allow_single_file = True, aspects = [_maker], cfg = _without_plan)},
+    attrs = {"plan": attr.label(cfg = _without_plan, providers = [PtPlanInfo])},
 )
 
 def _generate(ctx, name, extensions, args, inputs):

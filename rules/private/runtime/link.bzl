@@ -40,7 +40,7 @@ def _seal(ctx, cc, archives):
 
 def _runtime(ctx, cc):
     core = ctx.attr._core[CcInfo]
-    selected = _own_archive(ctx, cc, "runtime", ctx.attr.selected[0][PtObjectsInfo].outputs)
+    selected = _own_archive(ctx, cc, "runtime", ctx.attr._selected[0][PtObjectsInfo].outputs)
     seal, script = _seal(ctx, cc, [archive_of(library) for library in [selected] + libraries_of(core.linking_context)])
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
@@ -59,12 +59,13 @@ def _link_flags(ctx, cc, script, link_map):
         "-Map=" + link_map.path,
         "-O2",
         "-soname=lib{}.so".format(ctx.label.name),
-        "-z,defs",
     ]
+
+    # A sanitizer's functions are in the program that loads the library.
+    flags += [] if cc.sanitized else ["-z,defs"]
     if cc.android:
         flags += ["-z,max-page-size=16384", "--no-rosegment", "--icf=safe"]
-    elif cc.toolchain.toolchain_id.startswith("rules_pytorch_mobile-"):
-        # Our own toolchains have lld, and a C library that reads packed relocations.
+    elif cc.compact_link:
         flags += ["--icf=safe", "-z,pack-relative-relocs"]
     return ["-Wl," + flag for flag in flags] + ctx.attr.linkopts
 
@@ -118,10 +119,10 @@ pt_runtime = rule(
         "linkopts": attr.string_list(),
         "plan": attr.label(mandatory = True, providers = [ClientInfo, PtPlanInfo]),
         "plan_handle": attr.string(mandatory = True),
-        "selected": attr.label(cfg = with_plan, mandatory = True),
         "_core": attr.label(default = "//rules/private/runtime:core"),
         "_hooks": attr.label(default = "//runtime:hooks"),
         "_model": attr.label(default = "//runtime:model"),
+        "_selected": attr.label(cfg = with_plan, default = "//rules/private/runtime:compiler"),
     },
     fragments = ["cpp"],
     provides = [CcInfo, PtLibraryInfo],

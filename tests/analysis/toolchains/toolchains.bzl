@@ -9,7 +9,7 @@ def _cc_config_impl(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         compiler = "clang",
-        features = [feature(name = "supports_pic", enabled = True)],
+        features = [feature(name = name, enabled = True) for name in ["pt_compact_link", "supports_pic"]],
         target_cpu = "any",
         target_libc = "any",
         target_system_name = "any",
@@ -17,8 +17,7 @@ def _cc_config_impl(ctx):
             tool_path(name = name, path = "absent")
             for name in ["ar", "cpp", "gcc", "ld", "nm", "objdump", "strip"]
         ],
-        # Named like the real ones, which get more linker flags than a stranger's.
-        toolchain_identifier = "rules_pytorch_mobile-analysis",
+        toolchain_identifier = "analysis",
     )
 
 cc_config = rule(implementation = _cc_config_impl)

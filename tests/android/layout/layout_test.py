@@ -86,6 +86,7 @@ class LayoutTest(unittest.TestCase):
         prefix = "META-INF/licenses/"
         notices = {x.removeprefix(prefix): AAR.read(x) for x in AAR.namelist() if prefix in x}
         self.assertEqual(notices.pop("tests/android/layout/COPYING"), b"The app's own licence.")
+        self.assertIn(b"Redistribution and use", notices.pop("rules_pytorch_mobile/LICENSE"))
         # The first is for test runners, and the second is linked only when it is asked for.
         linked = json.loads(SOURCES.read_bytes()).keys() - {"nlohmann", "torchvision"}
         self.assertEqual({name.split("/")[0] for name in notices} - {"android_ndk"}, linked)

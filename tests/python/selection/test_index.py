@@ -9,7 +9,8 @@ import pytest
 from selecting import INDEX, PROJECT, files, model, selected, uses
 
 from ptmobile.catalog import index as kinds
-from ptmobile.catalog.index import ARCHITECTURES, node, split_node
+from ptmobile.catalog.index import node, split_node
+from ptmobile.catalog.platforms import ARCHITECTURES
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import backend_stubs, stub_name
 from ptmobile.selection.plan import make_plan

@@ -21,8 +21,9 @@ from dev.indexer.write import index_files
 from ptmobile.binary.mangling import qualified_name
 from ptmobile.catalog import digest
 from ptmobile.catalog.derivatives import Derivatives
-from ptmobile.catalog.index import ARCHITECTURES, JIT, split_node
+from ptmobile.catalog.index import JIT, split_node
 from ptmobile.catalog.operators import Catalog
+from ptmobile.catalog.platforms import ARCHITECTURES
 from ptmobile.errors import run_tool
 
 _PYTORCH_INCLUDES = (

@@ -13,13 +13,14 @@ from pathlib import Path
 
 from dev.indexer.ir import Summary, summarise
 from dev.indexer.policy import FILE
+from ptmobile.catalog.platforms import PLATFORMS
 from ptmobile.errors import InputError
 
 PRELUDE = "runtime/stubs/prelude.h"
 _TARGETS = {
-    "x86_64": ["--target=x86_64-linux-gnu"],
-    "arm64": ["--target=aarch64-linux-gnu"],
-    "armv7": ["--target=armv7-linux-gnueabihf", "-mfpu=neon", "-mfloat-abi=hard"],
+    entry["architecture"]: [f"--target={entry['triple']}", *entry["cpu_flags"]]
+    for entry in PLATFORMS.values()
+    if entry["os"] == "linux"
 }
 
 

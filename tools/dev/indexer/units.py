@@ -9,8 +9,10 @@ from dev.indexer.compiler import Unit
 from dev.indexer.policy import SECTIONS
 from dev.indexer.sources import Sources, is_vector_kernel, stands_alone, withholds_backends
 from ptmobile.catalog.derivatives import Derivatives
-from ptmobile.catalog.index import ARCHITECTURES, GENERATED, TRAINING
+from ptmobile.catalog.index import GENERATED, TRAINING
 from ptmobile.catalog.operators import Catalog
+from ptmobile.catalog.platforms import ARCHITECTURES
+from ptmobile.catalog.platforms import HOST_ARCHITECTURE as HOST
 from ptmobile.generate.autograd import shard_of, wrapper_lines
 from ptmobile.generate.kernels import kernel_lines
 
@@ -29,10 +31,10 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
         text = text if shares else f'#include "runtime/stubs/options.h"\n#include <{name}>\n'
         backends = "" if withholds_backends(name) else _BACKENDS
         included = sources.text(name)
-        for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else ["x86_64"]:
+        for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else [HOST]:
             yield Unit(name, architecture, backends + text, included, uses_prelude=shares)
         if sources.differs_by_backend(name) and ("/xnnpack/" not in name or "Shim" in name):
-            yield Unit(name, "x86_64", text, included, uses_prelude=shares)
+            yield Unit(name, HOST, text, included, uses_prelude=shares)
     for shard in range(_SHARDS):
         kernels = [
             (name, key)
@@ -40,14 +42,14 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
             if zlib.crc32(name.encode()) % _SHARDS == shard
             for key in operator.kernels
         ]
-        yield Unit(GENERATED, "x86_64", "\n".join(kernel_lines(catalog, kernels, private=False)))
+        yield Unit(GENERATED, HOST, "\n".join(kernel_lines(catalog, kernels, private=False)))
 
 
 def section_units(sources: Sources, derivatives: Derivatives) -> Iterator[Unit]:
     """No file of a section tests for an architecture or a backend."""
     for section in SECTIONS:
         for name in section.files:
-            yield Unit(name, "x86_64", _marked(name), sources.text(name), section=section.name)
+            yield Unit(name, HOST, _marked(name), sources.text(name), section=section.name)
     for shard in range(_AUTOGRAD_SHARDS):
         kernels = [
             (name, key)
@@ -56,7 +58,7 @@ def section_units(sources: Sources, derivatives: Derivatives) -> Iterator[Unit]:
             for key in wrappers
         ]
         text = "\n".join(wrapper_lines(derivatives, kernels))
-        yield Unit(GENERATED, "x86_64", text, section=TRAINING)
+        yield Unit(GENERATED, HOST, text, section=TRAINING)
 
 
 def _marked(name: str) -> str:

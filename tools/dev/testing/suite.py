@@ -15,6 +15,7 @@ from pathlib import Path
 from bootstrap import cache, conda, pins, pip
 from dev.testing import tally
 from dev.testing.tally import Tally
+from ptmobile.catalog.platforms import PLATFORMS
 
 _GROUPS = ("lint", "python", "bazel", "e2e")
 _DRIVE_BAZEL = ("tests/toolchains", "tests/e2e")
@@ -26,8 +27,8 @@ _OTHER_CONFIGS = (
     ("static_dispatch", "static"),
     ("no_xnnpack", "no_xnnpack"),
     ("no_qnnpack", "no_qnnpack"),
-    ("linux_arm64", "arm,arm64"),
-    ("linux_armv7", "arm"),
+    ("sanitizers", "sanitizers"),
+    *((name, ",".join(entry["test_tags"])) for name, entry in PLATFORMS.items() if "qemu" in entry),
     ("linux_armv7 no_xnnpack", "armv7_no_xnnpack"),
 )
 
@@ -130,6 +131,10 @@ def _steps(tools: Path, *, fast: bool, full: bool) -> Iterator[Step]:
         filters = [f"--config={config}" for config in configs.split()]
         filters += [f"--test_tag_filters={tag}", "--build_tests_only"]
         yield Step("bazel", f"bazel test, {configs}", partial(_bazel, filters))
+
+    if full:
+        tidy = ["env", "PYTHONPATH=tools", *python, "-m", "dev.tidy"]
+        yield Step("bazel", "clang-tidy", partial(_lint, tidy))
 
     if not fast:
         folders = [folder for folder in _DRIVE_BAZEL if (pins.PROJECT / folder).is_dir()]

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ptmobile.catalog.platforms import ARCHITECTURES
 from ptmobile.errors import InputError
 
 _ARCHIVE = b"!<arch>\n"
@@ -25,7 +26,7 @@ _SYMTAB, _DYNAMIC, _DYNSYM = 2, 6, 11
 _NEEDED = 1
 _WEAK, _TLS, _PROTECTED = 2, 6, 3
 _ALLOCATED, _EXECUTABLE, _NO_BITS = 2, 4, 8
-_MACHINES = {40: "armv7", 62: "x86_64", 183: "arm64"}
+_MACHINES = {entry["elf_machine"]: name for name, entry in ARCHITECTURES.items()}
 
 
 class Symbol(NamedTuple):

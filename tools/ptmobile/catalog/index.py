@@ -37,7 +37,6 @@ FALLBACKS = {
     "Conjugate": f"{INITIALISER} aten/src/ATen/ConjugateFallback.cpp",
     "Negative": f"{INITIALISER} aten/src/ATen/native/NegateFallback.cpp",
 }
-ARCHITECTURES = ("x86_64", "arm64", "armv7")
 GENERATED = "(generated)"  # the file of generated kernels
 # The sections. Each is also the set of compiler flags of its files.
 JIT, TRAINING = "jit", "training"

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ptmobile.catalog import digest
 from ptmobile.catalog.derivatives import Derivatives
-from ptmobile.catalog.index import ARCHITECTURES, load_index
+from ptmobile.catalog.index import load_index
 from ptmobile.catalog.operators import Catalog
+from ptmobile.catalog.platforms import ARCHITECTURES
 from ptmobile.generate.sources import core_sources, runtime_sources
 from ptmobile.selection.plan import Plan
 

@@ -1,0 +1,17 @@
+"""Reads toolchains/platforms.bzl, the table of platforms, which explains each field."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from ptmobile.catalog.data import ROOT
+
+_TABLES = {
+    ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
+    for statement in ast.parse((ROOT / "toolchains/platforms.bzl").read_bytes()).body
+    if isinstance(statement, ast.Assign)
+}
+ARCHITECTURES: dict[str, dict[str, Any]] = _TABLES["ARCHITECTURES"]
+PLATFORMS: dict[str, dict[str, Any]] = _TABLES["PLATFORMS"]
+HOST_ARCHITECTURE: str = PLATFORMS[_TABLES["HOST"]]["architecture"]
