@@ -6,7 +6,8 @@ import re
 import pytest
 from driver import PROJECT, bazel, succeeded
 
-TARGETS = "deps(//app/... + //tests/clients:entry_points + //tests/jit:control_flow)"
+ROOTS = "//app/... //app:model_ops_sources //tests/clients:entry_points //tests/jit:control_flow"
+TARGETS = f"deps({' + '.join(ROOTS.split())})"
 # The one absolute path that means the same to every action.
 OWN_FOLDER = "/proc/self/cwd"
 ABSOLUTE = re.compile(r"""(?:^|[\s=:,"'@]|^-[BIL]|idirafter|iquote|isystem)/\w""")
