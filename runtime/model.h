@@ -24,8 +24,8 @@ class PTMOBILE_EXPORT Error : public std::runtime_error {
 };
 
 struct LoadOptions {
-  // Keeps each weight beside its prepacked copy. Needed only by a model that unpacks its weights,
-  // or that gives one quantized layer inputs of different scales.
+  // Keeps each weight beside its prepacked copy. Needed only by a model that unpacks its
+  // prepacked float weights.
   bool keep_original_weights = false;
 
   // The names of the extra files to read. See Model::ExtraFiles.

@@ -163,7 +163,10 @@ def test_a_quantized_model_without_qnnpack():
         "_quantized::wrapped_quantized_linear",
         "aten::fbgemm_linear_int8_weight",
         "aten::fbgemm_linear_quantize_weight",
+        "aten::_wrapped_linear_prepack",
         "onednn::qlinear_prepack",
+        "sparse::qlinear",
+        "sparse::qlinear_relu_dynamic",
     ],
 )
 def test_an_operator_of_a_server_backend(operator):
