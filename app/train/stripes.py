@@ -27,6 +27,17 @@ class Network(nn.Module):  # type: ignore[misc]
         return nn.functional.cross_entropy(self.layers(images), labels)
 
 
+class Batches(nn.Module):  # type: ignore[misc]
+    """Holds the training data. An app would gather its own."""
+
+    def __init__(self, inputs: Tensor, labels: Tensor) -> None:
+        super().__init__()
+        self.inputs, self.labels = nn.Buffer(inputs), nn.Buffer(labels)
+
+    def forward(self) -> tuple[Tensor, Tensor]:
+        return self.inputs, self.labels
+
+
 def make() -> tuple[nn.Module, Tensor, Tensor]:
     """The untrained network, and a batch of images and one of labels for each step."""
     torch.manual_seed(0)
@@ -35,3 +46,12 @@ def make() -> tuple[nn.Module, Tensor, Tensor]:
     ramp = torch.arange(float(SIZE))
     phases = ramp * angles.cos() + ramp[:, None] * angles.sin() + 6 * torch.rand(angles.shape)
     return Network(), (1.5 * phases).sin() + 0.3 * torch.randn(phases.shape), labels
+
+
+def network() -> tuple[nn.Module, tuple[Tensor, Tensor]]:
+    model, inputs, labels = make()
+    return model, (inputs[0], labels[0])
+
+
+def batches() -> tuple[nn.Module, tuple[()]]:
+    return Batches(*make()[1:]), ()

@@ -2,8 +2,9 @@
 //
 //   train MODEL BATCHES OUT [START]
 //
-// The model's forward(inputs, labels) gives the loss. BATCHES holds the tensors "inputs" and
-// "labels", with one batch at each index of their first dimension. START is an earlier OUT.
+// The model's forward(inputs, labels) gives the loss. BATCHES is a model whose forward() gives
+// the inputs and the labels, with one batch at each index of their first dimension. START is an
+// earlier OUT.
 
 #include <torch/csrc/jit/mobile/import_data.h>
 #include <torch/csrc/jit/mobile/train/export_data.h>
@@ -44,8 +45,8 @@ int main(int argc, char** argv) {
     options.training = true;
     ptmobile::Model model = ptmobile::Model::FromFile(argv[1], options);
     if (argc == 5) model.SetState(torch::jit::_load_parameters(argv[4]));
-    const auto batches = torch::jit::_load_parameters(argv[2]);
-    Train(model, batches.at("inputs"), batches.at("labels"));
+    const auto batches = ptmobile::Model::FromFile(argv[2], options).forward({}).toTuple();
+    Train(model, batches->elements()[0].toTensor(), batches->elements()[1].toTensor());
     torch::jit::_save_parameters(model.State(), argv[3]);
     std::printf("saved to %s\n", argv[3]);
     return 0;

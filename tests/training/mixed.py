@@ -32,3 +32,9 @@ def make():
     torch.manual_seed(0)
     words = torch.randint(WORDS, (16, 5)).repeat(20, 1, 1)  # One batch, so that the loss falls.
     return Mixed(), words, words[..., -1].contiguous()
+
+
+def batches():
+    from app.train.stripes import Batches  # Only pt_export has this file.
+
+    return Batches(*make()[1:]), ()

@@ -1,6 +1,6 @@
 // Tests ptmobile::Model's training mode beside inference, through a library's exports.
 //
-//   MODEL BATCHES    of //app/train
+//   MODEL BATCHES    of //app/train:stripes.py, scripted
 
 #include <ATen/ops/from_blob.h>
 #include <c10/core/GradMode.h>

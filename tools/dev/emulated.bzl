@@ -2,7 +2,7 @@
 
 load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
 
-visibility(["//app/...", "//tests/..."])
+visibility("//tests/...")
 
 def _emulated_impl(ctx):
     return [launch_on_target(ctx, [ctx.executable.program], [], [ctx.attr.program])]

@@ -1,9 +1,9 @@
-"""Runs a script that needs torch, to make the example's model and those of the tests."""
+"""Runs a script that needs torch, to make the models of the tests and the benchmark."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//toolchains:python.bzl", "TORCH_TOOLCHAIN", "run_python")
 
-visibility(["//app/...", "//benchmark/...", "//tests/..."])
+visibility(["//benchmark/...", "//tests/..."])
 
 def _torch_genrule_impl(ctx):
     folder = paths.join(ctx.bin_dir.path, ctx.label.workspace_root, ctx.label.package)

@@ -10,16 +10,20 @@ from pathlib import Path
 import torch
 
 from ptconvert.convert import Options, convert
+from ptconvert.exported.convert import convert_exported
 from ptmobile.errors import run_tool
+from ptmobile.models import Kind, kind_of
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="ptconvert",
-        description="Turn a TorchScript model into a prepacked model for the lite interpreter.",
+        description="Turn a model into a prepacked model for the lite interpreter.",
     )
-    parser.add_argument("src", type=Path, help="a file that torch.jit.save wrote")
+    parser.add_argument("src", type=Path, help="what torch.export.save or torch.jit.save wrote")
     parser.add_argument("--out", type=Path, required=True, help="the .ptl to write")
+    parser.add_argument("--cases-out", type=Path, help="the file of cases to write")
+    parser.add_argument("--exported-from", help="the Python file, if pt_export wrote `src`")
     parser.add_argument("--no-optimize", action="store_true", help="only convert")
     parser.add_argument(
         "--preserve", action="append", default=[], metavar="METHOD", help="a method to keep"
@@ -37,9 +41,16 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _run(args: argparse.Namespace) -> None:
     torch.set_num_threads(1)  # Folded constants must not depend on the number of cores.
-    options = Options(optimize=not args.no_optimize, preserved_methods=args.preserve)
-    for note in convert(args.src, args.out, options, args.input):
-        print(f"{args.src}: {note}", file=sys.stderr)
+    options = Options(
+        optimize=not args.no_optimize, preserved_methods=args.preserve, cases_out=args.cases_out
+    )
+    name = args.exported_from or str(args.src)
+    if args.exported_from or kind_of(args.src) is Kind.EXPORTED:
+        notes = convert_exported(args.src, name, args.out, options, args.input)
+    else:
+        notes = convert(args.src, args.out, options, args.input)
+    for note in notes:
+        print(f"{name}: {note}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ import contextlib
 import gc
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -30,6 +30,7 @@ class Options:
 
     optimize: bool = True
     preserved_methods: Sequence[str] = ()
+    cases_out: Path | None = None  # For the cases that ran, each with a result to expect.
 
 
 _DEFAULTS = Options()
@@ -60,6 +61,8 @@ def convert_module(
     """Does the same for a module, which it leaves as it is. Messages call it `name`."""
     with _workspace(out) as folder:
         module.save(str(folder / "source.pt"))
+        del module
+        gc.collect()
         source = Source(name, folder / "source.pt", dict(extra_files or {}))
         return _convert(source, out, folder, options, cases)
 
@@ -117,6 +120,9 @@ def _convert(
     del module
     gc.collect()
     verify(source.path, saved, references)
+    if options.cases_out:
+        ran = (replace(r.case, expected=r.case.expected or (r.result,)) for r in references)
+        case_files.write_cases(options.cases_out, ran)
     saved.replace(out)
 
     if dropped := [m for m in methods if m not in kept and not m.startswith("_")]:

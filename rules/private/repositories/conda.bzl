@@ -7,11 +7,17 @@ then no two machines would share a cache entry.
 load(":execute.bzl", "execute")
 load(":mirrors.bzl", "DOWNLOADS", "download_from_conda", "read_table")
 
-visibility("private")
+visibility("//tests/exported")
 
 _PIN = attr.string(doc = "A key of third_party/conda.json.", mandatory = True)
 
-def _unpack(repository_ctx, noarch_folder = ""):
+def unpack(repository_ctx, noarch_folder = ""):
+    """Unpacks the environment that the attribute `pin` names.
+
+    Args:
+      repository_ctx: the context of a repository rule.
+      noarch_folder: where the packages that suit every architecture go.
+    """
     packages = read_table(repository_ctx, "conda")[repository_ctx.attr.pin]["packages"]
     pins = [{"path": path, "sha256": sha256} for path, sha256 in packages.items()]
     for path, archive in zip(packages, download_from_conda(repository_ctx, pins)):
@@ -26,7 +32,7 @@ def _unpack(repository_ctx, noarch_folder = ""):
         repository_ctx.delete(unused)
 
 def _conda_clang_impl(repository_ctx):
-    _unpack(repository_ctx)
+    unpack(repository_ctx)
 
     # LLVM's programs choose what to do by the name that they are called by.
     for tool in ["clang", "llvm-ar", "llvm-cxxfilt", "llvm-nm", "llvm-objcopy", "llvm-objdump", "llvm-readelf", "llvm-strip"]:
@@ -40,7 +46,7 @@ conda_clang = repository_rule(
 )
 
 def _conda_sanitizers_impl(repository_ctx):
-    _unpack(repository_ctx)
+    unpack(repository_ctx)
     repository_ctx.template("BUILD.bazel", Label("//toolchains/private:sanitizers.BUILD"), executable = False)
 
 conda_sanitizers = repository_rule(
@@ -50,7 +56,7 @@ conda_sanitizers = repository_rule(
 )
 
 def _conda_jdk_impl(repository_ctx):
-    _unpack(repository_ctx)
+    unpack(repository_ctx)
     for unused in ["jmods", "legal", "lib/fonts", "lib/src.zip", "man"]:
         repository_ctx.delete("lib/jvm/" + unused)
     repository_ctx.template("BUILD.bazel", Label("//toolchains/private:jdk.BUILD"), executable = False)
@@ -63,7 +69,7 @@ conda_jdk = repository_rule(
 
 def _conda_python_impl(repository_ctx):
     # A package of plain Python has site-packages at its top.
-    _unpack(repository_ctx, noarch_folder = "lib/python3.11")
+    unpack(repository_ctx, noarch_folder = "lib/python3.11")
     repository_ctx.report_progress("Precompiling Python modules")
     execute(repository_ctx, [
         "env",

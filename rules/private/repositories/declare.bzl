@@ -5,6 +5,7 @@ load(":android_ndk.bzl", "android_ndk")
 load(":conda.bzl", "conda_clang", "conda_jdk", "conda_python", "conda_sanitizers")
 load(":debian.bzl", "debian_packages")
 load(":pytorch_java.bzl", "pytorch_java")
+load(":requirements.bzl", "declare_requirements")
 load(":source.bzl", "pinned_source")
 
 visibility("private")
@@ -15,8 +16,13 @@ _SOURCES = {
 }
 
 # buildifier: disable=unnamed-macro
-def declare_repositories():
-    """Declares every `pt_*` repository."""
+def declare_repositories(locks):
+    """Declares every `pt_*` repository.
+
+    Args:
+      locks: the Labels of the requirements files that `pt_export` may use.
+    """
+    declare_requirements(locks)
     for table, sources in _SOURCES.items():
         for source in sources:
             pinned_source(name = "pt_" + source, pin = source, table = table)

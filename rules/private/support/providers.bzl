@@ -18,6 +18,11 @@ PtCasesInfo = provider(
     fields = {"cases": "A File in the plain form, as `ptconvert.cases.write_cases` writes it."},
 )
 
+PtExportedInfo = provider(
+    doc = "Marks the folder of archives and eager results that `pt_export` hands to the converter.",
+    fields = {"src": "The Python file that they came from, a File."},
+)
+
 PtTraceInfo = provider(
     doc = "A trace, and the model that it ran.",
     fields = {

@@ -1,22 +1,16 @@
-"""Exports pretrained MobileNetV2 to TorchScript, with what eager PyTorch makes of a photo."""
+"""Pretrained MobileNetV2, and a photo to try it on."""
 
 from __future__ import annotations
 
-import argparse
-import sys
 from pathlib import Path
 
-import numpy as np
 import torch
 import torchvision
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torchvision.transforms import functional as transforms
 
-from ptconvert.archive import make_reproducible
-from ptmobile.errors import InputError, run_tool
-
-_FIX = "give the weights of timm's mobilenetv2_100 or torchvision's mobilenet_v2, as safetensors."
+_FIX = "Give the weights of timm's mobilenetv2_100 or torchvision's mobilenet_v2, as safetensors."
 _STAGE_LENGTHS = (1, 2, 3, 4, 3, 3, 1)
 # timm's name for each layer of a block, then torchvision's. The first block expands nothing.
 _FIRST_BLOCK = {"conv_dw": "0.0", "bn1": "0.1", "conv_pw": "1", "bn2": "2"}
@@ -45,11 +39,11 @@ def _torchvision_layer_names() -> dict[str, str]:
     return names
 
 
-def _load_model(path: Path) -> torch.nn.Module:
+def load_model(path: Path) -> torch.nn.Module:
     try:
         weights = load_file(path)
     except (OSError, SafetensorError) as error:
-        raise InputError(str(path), f"cannot read it as safetensors: {error}", _FIX) from error
+        raise ValueError(f"cannot read {path} as safetensors: {error}. {_FIX}") from error
     layers = _torchvision_layer_names()
     renamed = {}
     for name, tensor in weights.items():
@@ -59,12 +53,12 @@ def _load_model(path: Path) -> torch.nn.Module:
     try:
         model.load_state_dict(renamed)
     except RuntimeError as error:
-        cause = "these are not the weights of MobileNetV2 for ImageNet"
-        raise InputError(str(path), cause, _FIX) from error
+        cause = f"{path} does not hold the weights of MobileNetV2 for ImageNet"
+        raise ValueError(f"{cause}. {_FIX}") from error
     return model.eval()
 
 
-def _load_photo(path: Path) -> torch.Tensor:
+def load_photo(path: Path) -> torch.Tensor:
     """Prepares a photo as the model was evaluated, and as photo.cc does."""
     image = transforms.to_tensor(torchvision.datasets.folder.pil_loader(path))
     image = transforms.resize(image, [256], transforms.InterpolationMode.BICUBIC, antialias=True)
@@ -73,27 +67,9 @@ def _load_photo(path: Path) -> torch.Tensor:
     return batch.unsqueeze(0).contiguous()
 
 
-def _export(args: argparse.Namespace) -> None:
-    torch.set_num_threads(1)
-    model = _load_model(args.weights)
-    photo = _load_photo(args.photo)
-    with torch.no_grad():
-        logits = model(photo)
-        script = torch.jit.trace(model, photo, check_trace=False)
+def mobilenet(weights: str, photo: str) -> tuple[torch.nn.Module, tuple[torch.Tensor]]:
+    """The entry of pt_export: the model, and an example input."""
+    model = load_model(Path(weights))
     labels = torchvision.models.MobileNet_V2_Weights.IMAGENET1K_V1.meta["categories"]
-    extra_files = {"labels.txt": "".join(f"{label}\n" for label in labels)}
-    args.model_out.write_bytes(make_reproducible(script.save_to_buffer(_extra_files=extra_files)))
-    np.save(args.input_out, photo.numpy())
-    np.save(args.logits_out, logits.numpy())
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--weights", "--photo", "--model-out", "--input-out", "--logits-out"):
-        parser.add_argument(option, type=Path, required=True)
-    args = parser.parse_args()
-    return run_tool(lambda: _export(args))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    model.extra_files = {"labels.txt": "".join(f"{label}\n" for label in labels)}
+    return model, (load_photo(Path(photo)),)
