@@ -11,6 +11,7 @@ import torch
 
 from ptconvert.convert import Options, convert
 from ptconvert.exported.convert import convert_exported
+from ptconvert.quantized.quantizer import DEFAULT_MAX_ERROR, MODES, Quantization
 from ptmobile.errors import run_tool
 from ptmobile.models import Kind, kind_of
 
@@ -36,13 +37,21 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         metavar="FILE",
         help="a .npy argument of forward, or a JSON case file (default: the bundled inputs)",
     )
+    parser.add_argument("--quantize", choices=MODES)
+    parser.add_argument("--calibration", action="append", default=[], type=Path, metavar="FILE")
+    parser.add_argument("--max-error", type=float, default=DEFAULT_MAX_ERROR)
+    parser.add_argument("--keep-float", action="append", default=[], metavar="MODULE")
     return parser.parse_args(argv)
 
 
 def _run(args: argparse.Namespace) -> None:
     torch.set_num_threads(1)  # Folded constants must not depend on the number of cores.
+    settings = Quantization(args.quantize, args.calibration, args.max_error, args.keep_float)
     options = Options(
-        optimize=not args.no_optimize, preserved_methods=args.preserve, cases_out=args.cases_out
+        optimize=not args.no_optimize,
+        preserved_methods=args.preserve,
+        cases_out=args.cases_out,
+        quantization=settings if args.quantize else None,
     )
     name = args.exported_from or str(args.src)
     if args.exported_from or kind_of(args.src) is Kind.EXPORTED:

@@ -17,8 +17,10 @@ from ptconvert.assemble import with_hooks_inlined
 from ptconvert.attributes import DynamicModuleError
 from ptconvert.failure import cause_of
 from ptconvert.freeze import FrozenModel, is_training
+from ptconvert.layers import find_layers
 from ptconvert.methods import has_hooks
 from ptconvert.prepack import prepack_layers, refuse_fixed_training
+from ptconvert.quantized.quantizer import Quantization, Quantizer
 from ptconvert.source import Source, read_source
 from ptconvert.verify import run_source, verify
 from ptmobile.errors import InputError
@@ -31,6 +33,7 @@ class Options:
     optimize: bool = True
     preserved_methods: Sequence[str] = ()
     cases_out: Path | None = None  # For the cases that ran, each with a result to expect.
+    quantization: Quantization | None = None
 
 
 _DEFAULTS = Options()
@@ -78,48 +81,66 @@ def _workspace(out: Path) -> Iterator[Path]:
         ) from error
 
 
+class _Copies:
+    """Loads a model for each step that uses one up. No step holds on to its copy for another."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._unused = [source.load()]
+        self.methods: list[str] = self._unused[0]._c._method_names()
+        self.is_training = is_training(self._unused[0])
+
+    def take(self) -> torch.jit.ScriptModule:
+        if self._unused:
+            return self._unused.pop()
+        gc.collect()  # Modules refer to themselves, so only this frees the earlier copies.
+        return self._source.load()
+
+
 def _convert(
     source: Source, out: Path, folder: Path, options: Options, cases: Sequence[case_files.Case]
 ) -> list[str]:
-    """Each step frees its copy of the model before the next one loads its own."""
     # Quantized weights are packed as they load, for the engine that the mobile runtime has.
     torch.backends.quantized.engine = "qnnpack"
+    path, settings, copies = source.path, options.quantization, _Copies(source)
+    methods = copies.methods
+    kept = _kept_methods(path, methods, options.preserved_methods, options.optimize)
     notes = []
-    module = source.load()
-    methods = module._c._method_names()
-    kept = _kept_methods(source.path, methods, options.preserved_methods, options.optimize)
-    if options.optimize and is_training(module):
+    if options.optimize and copies.is_training:
         notes.append("saved in training mode; converted in eval mode.")
-    references = []
-    if cases or case_files.methods_with_bundled_inputs(methods):
-        if options.optimize:
-            module.eval()
-        cases = cases or _bundled_cases(source.path, module)
-        _check_called_methods(source.path, cases, methods, kept)
-        references = run_source(source.path, module, cases)
-        del module
-        gc.collect()
-        module = source.load()  # Running it may have changed its state.
 
-    saved = folder / "model.ptl"
-    if options.optimize:
-        try:
-            model = FrozenModel(module, kept)
-            del module
-            gc.collect()
-            refuse_fixed_training(source.path, model)
-            prepack_layers(model)
-            module = model.module()
-            del model
-        except (DynamicModuleError, RuntimeError, IndexError, ValueError) as error:
-            notes.append(f"converted without optimizing, because {cause_of(error)}.")
-            module, kept = _as_it_is(source.load().eval()), methods
-    else:
-        module = _as_it_is(module)
+    calibration = case_files.read_cases(settings.calibration) if settings else []
+    references = []
+    if not cases and case_files.methods_with_bundled_inputs(methods):
+        cases = _bundled_cases(path, copies.take())
+    _check_called_methods(path, [*cases, *calibration], methods, kept)
+    if cases := cases or calibration:
+        references = run_source(path, _in_mode(copies.take(), options), cases)
+
+    def freeze() -> FrozenModel:
+        return FrozenModel(copies.take(), kept)
+
+    saved, quantizer = folder / "model.ptl", None
+    try:
+        quantizer = Quantizer(path, settings, freeze, calibration) if settings else None
+        module = _optimized(path, freeze(), quantizer) if options.optimize else None
+    except (DynamicModuleError, RuntimeError, IndexError, ValueError) as error:
+        if settings:
+            cause = f"it cannot be quantized, because {cause_of(error)}"
+            raise InputError(path, cause, "remove `quantize`.") from error
+        notes.append(f"converted without optimizing, because {cause_of(error)}.")
+        module, kept = None, methods
+    if module is None:
+        module = _as_it_is(_in_mode(copies.take(), options))
     _save(source, module, saved)
     del module
     gc.collect()
-    verify(source.path, saved, references)
+
+    if quantizer:
+        quantizer.judge(saved, source.file.stat().st_size, references)
+        notes += quantizer.notes
+    else:
+        verify(path, saved, references)
     if options.cases_out:
         ran = (replace(r.case, expected=r.case.expected or (r.result,)) for r in references)
         case_files.write_cases(options.cases_out, ran)
@@ -131,6 +152,19 @@ def _convert(
             "To keep one, name it in `preserved_methods`."
         )
     return notes
+
+
+def _in_mode(module: torch.jit.ScriptModule, options: Options) -> torch.jit.ScriptModule:
+    return module.eval() if options.optimize else module
+
+
+def _optimized(
+    path: str, model: FrozenModel, quantizer: Quantizer | None
+) -> torch.jit.ScriptModule:
+    gc.collect()  # This frees the module that was frozen.
+    refuse_fixed_training(path, model)
+    prepack_layers(model, quantizer.quantize(model) if quantizer else find_layers(model))
+    return model.module()
 
 
 def _as_it_is(module: torch.jit.ScriptModule) -> torch.jit.ScriptModule:

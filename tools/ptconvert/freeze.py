@@ -55,7 +55,11 @@ class FrozenModel:
 
     def constant(self, value: torch.Value) -> bool:
         """Tells whether a value is the same whenever it is read."""
-        return value.node().kind() == "prim::Constant" and not self._effects.can_change(value)
+        return value.node().kind() == "prim::Constant" and not self.can_change(value)
+
+    def can_change(self, value: torch.Value) -> bool:
+        """Tells whether the model or its caller can write to a value, once it is made."""
+        return self._effects.can_change(value)
 
     def module(self) -> torch.jit.ScriptModule:
         """Gives the module that runs the graphs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
@@ -65,6 +66,25 @@ def replace(node: torch.Node, *values: torch.Value) -> None:
     for output, value in zip(list(node.outputs()), values, strict=True):
         output.replaceAllUsesWith(value)
     node.destroy()
+
+
+def remove(chain: Sequence[torch.Node], results: Sequence[torch.Value]) -> None:
+    """Replaces nodes that each feed the next, and frees the constants that only they read."""
+    for node in reversed(chain):
+        makers = dict.fromkeys(value.node() for value in node.inputs())
+        replace(node, *results)
+        for maker in makers:
+            if maker.kind() == "prim::Constant" and not maker.hasUses():
+                maker.destroy()
+
+
+@contextlib.contextmanager
+def after(graph: torch.Graph, node: torch.Node) -> Iterator[None]:
+    """Puts the graph's insertion point right after a node."""
+    marker = graph.create("prim::Constant", 0).insertAfter(node)
+    with graph.insert_point_guard(marker):
+        yield
+    marker.destroy()
 
 
 def clear(graph: torch.Graph) -> None:

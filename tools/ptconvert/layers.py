@@ -12,11 +12,14 @@ import torch
 
 from ptconvert.attributes import memory_of
 from ptconvert.freeze import FrozenModel
-from ptconvert.graph import insert, nodes_of, replace, sole_reader
+from ptconvert.graph import insert, kinds, nodes_of, sole_reader
 
 Bounds = tuple[float | None, float | None]
+UNBOUNDED: Bounds = (None, None)
 
 _CONVOLUTION = re.compile(r"aten::(conv(_transpose)?[123]d|_?convolution|_convolution_mode)")
+_CLAMPS = kinds("aten", "hardtanh clamp clamp_min clamp_max")
+_SCALAR_DTYPES = (torch.float64, torch.int64)  # What tracing makes of Python's numbers.
 _FIXED_BOUNDS: dict[str, Bounds] = {"aten::relu": (0.0, None), "aten::relu6": (0.0, 6.0)}
 
 
@@ -45,7 +48,7 @@ class Layer:
     bias: torch.Tensor | None
     geometry: Geometry | None = None
     scale: torch.Tensor | None = None  # A factor for each channel, which is not yet in `weight`.
-    bounds: Bounds = (None, None)
+    bounds: Bounds = UNBOUNDED
 
     @property
     def input(self) -> torch.Value:
@@ -84,18 +87,7 @@ class Layer:
             else:
                 arguments += [list(shape.dilation), shape.groups]
         y = insert(self.graph, f"aten::{name}", *arguments)
-        return (
-            y if self.bounds == (None, None) else insert(self.graph, "aten::clamp", y, *self.bounds)
-        )
-
-    def replace_with(self, result: torch.Value) -> None:
-        """Removes the layer's nodes, and the constants that only they read."""
-        for node in reversed(self.nodes):
-            makers = dict.fromkeys(value.node() for value in node.inputs())
-            replace(node, result)
-            for maker in makers:
-                if maker.kind() == "prim::Constant" and not maker.hasUses():
-                    maker.destroy()
+        return y if self.bounds == UNBOUNDED else insert(self.graph, "aten::clamp", y, *self.bounds)
 
 
 def find_layers(model: FrozenModel) -> list[Layer]:
@@ -117,6 +109,28 @@ def find_layers(model: FrozenModel) -> list[Layer]:
     return [layer for layer in layers if layer]
 
 
+def bounds_of(model: FrozenModel, clamp: torch.Node) -> Bounds | None:
+    """Gives the constant range that a node clamps its input to, if that is what it does."""
+    kind = clamp.kind().removesuffix("_")
+    if kind in _FIXED_BOUNDS and clamp.inputsSize() == 1:
+        return _FIXED_BOUNDS[kind]
+    if kind not in _CLAMPS or not all(map(model.constant, list(clamp.inputs())[1:])):
+        return None
+    limits = [value.toIValue() for value in list(clamp.inputs())[1:]]
+    if kind in ("aten::hardtanh", "aten::clamp") and len(limits) == 2:
+        low, high = limits
+    elif kind in ("aten::clamp_min", "aten::clamp_max") and len(limits) == 1:
+        low, high = (*limits, None) if kind == "aten::clamp_min" else (None, *limits)
+    else:
+        return None
+    if not {type(low), type(high)} <= {int, float, type(None)} or low is high is None:
+        return None
+    ends = torch.tensor([-torch.inf if low is None else low, torch.inf if high is None else high])
+    if not ends[0] < ends[1] or any(abs(end or 0) > 1e38 for end in (low, high)):
+        return None  # XNNPACK wants a range of float32 values that is not empty.
+    return (None if low is None else float(low)), (None if high is None else float(high))
+
+
 class _NotConstantError(Exception):
     pass
 
@@ -134,7 +148,7 @@ class _Finder:
             return None
         while reader := sole_reader(layer.nodes[-1]):
             try:
-                if bounds := self._bounds(reader):
+                if bounds := bounds_of(self._model, reader):
                     layer.bounds = bounds
                     layer.nodes.append(reader)
                 if bounds or not self._fuse_affine(layer, reader, may_scale):
@@ -200,27 +214,6 @@ class _Finder:
         if min(*stride, *dilation, groups) < 1 or min(*padding, *extra) < 0:
             return None
         return Geometry(transposed, stride, padding, dilation, extra, groups, ends)
-
-    def _bounds(self, clamp: torch.Node) -> Bounds | None:
-        kind = clamp.kind().removesuffix("_")
-        if kind in _FIXED_BOUNDS and clamp.inputsSize() == 1:
-            return _FIXED_BOUNDS[kind]
-        limits = list(clamp.inputs())[1:]
-        if kind in ("aten::hardtanh", "aten::clamp") and len(limits) == 2:
-            low, high = map(self._value, limits)
-        elif kind in ("aten::clamp_min", "aten::clamp_max") and len(limits) == 1:
-            limit = self._value(limits[0])
-            low, high = (limit, None) if kind == "aten::clamp_min" else (None, limit)
-        else:
-            return None
-        if not {type(low), type(high)} <= {int, float, type(None)} or low is high is None:
-            return None
-        ends = torch.tensor(
-            [-torch.inf if low is None else low, torch.inf if high is None else high]
-        )
-        if not ends[0] < ends[1] or any(abs(end or 0) > 1e38 for end in (low, high)):
-            return None  # XNNPACK wants a range of float32 values that is not empty.
-        return (None if low is None else float(low)), (None if high is None else float(high))
 
     def _fuse_affine(self, layer: Layer, node: torch.Node, may_scale: bool) -> bool:
         """Fuses a node that multiplies each channel by a constant, or adds one to it."""
@@ -290,9 +283,6 @@ class _Finder:
         if kind in ("aten::add", "aten::sub"):
             return None, values if kind == "aten::add" else -values
         return (values.clone() if kind == "aten::mul" else 1 / values), torch.zeros(())
-
-
-_SCALAR_DTYPES = (torch.float64, torch.int64)  # What tracing makes of Python's numbers.
 
 
 def _transposed(matrix: torch.Tensor) -> torch.Tensor:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import torch
 
 from ptconvert.freeze import FrozenModel
-from ptconvert.graph import insert, kinds, nodes_of
+from ptconvert.graph import insert, kinds, nodes_of, remove
 from ptconvert.layers import Geometry, Layer, find_layers
 from ptconvert.packing import Packer
 from ptconvert.simplify import DROPOUTS
 from ptmobile.errors import InputError
 
-READ_STRIDES = kinds("aten", "view view_as view_as_complex as_strided stride is_contiguous")
+_READ_STRIDES = kinds("aten", "view view_as view_as_complex as_strided stride is_contiguous")
 
 
 def prepack(
@@ -23,7 +23,7 @@ def prepack(
     """Gives an optimized copy of a module, for inference, that has only the given methods."""
     model = FrozenModel(torch.jit.load(io.BytesIO(module.save_to_buffer())), methods)
     refuse_fixed_training(path, model)
-    prepack_layers(model)
+    prepack_layers(model, find_layers(model))
     return model.module()
 
 
@@ -47,11 +47,11 @@ def refuse_fixed_training(path: str, model: FrozenModel) -> None:
             )
 
 
-def prepack_layers(model: FrozenModel) -> None:
-    """Packs each layer that XNNPACK accepts into a constant, with what is fused into it."""
+def prepack_layers(model: FrozenModel, layers: list[Layer]) -> None:
+    """Packs each layer that XNNPACK accepts into a constant, and empties `layers`."""
     packer = Packer()
-    reads_strides = any(node.kind() in READ_STRIDES for _, node in nodes_of(model.graphs))
-    layers = find_layers(model)[::-1]
+    reads_strides = any(node.kind() in _READ_STRIDES for _, node in nodes_of(model.graphs))
+    layers.reverse()
     while layers:
         layer = layers.pop()  # This lets go of each weight as soon as a scaled one replaces it.
         with layer.graph.insert_point_guard(layer.nodes[0]):
@@ -63,7 +63,7 @@ def prepack_layers(model: FrozenModel) -> None:
                 result = layer.insert_plain(layer.input)
             else:
                 continue
-        layer.replace_with(result)
+        remove(layer.nodes, [result])
 
 
 def _suits_xnnpack(shape: Geometry) -> bool:
