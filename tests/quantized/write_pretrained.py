@@ -42,7 +42,7 @@ def _photos(weights, files, out):
 
 
 def _sentences(weights, vocabulary, out):
-    minilm = runpy.run_path("tests/conformance/minilm.py")
+    minilm = runpy.run_path("tests/conformance/minilm.py", run_name="minilm")
     model = minilm["MiniLM"](load_file(weights)).eval()
     tokens = minilm["tokenize"](vocabulary.read_text(encoding="utf-8").split("\n"), SENTENCES)
     script = torch.jit.trace(model, tokens, check_trace=False)

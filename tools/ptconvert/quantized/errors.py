@@ -27,6 +27,10 @@ def relative_error(got: object, want: object) -> float:
         got, want = torch.tensor(float(got)), torch.tensor(float(want))
     if not isinstance(got, torch.Tensor) or not isinstance(want, torch.Tensor):
         return 0.0 if type(got) is type(want) and got == want else math.inf
+    return _tensor_error(got, want)
+
+
+def _tensor_error(got: torch.Tensor, want: torch.Tensor) -> float:
     if got.shape != want.shape:
         return math.inf
     got, want = (t.dequantize() if t.is_quantized else t.to_dense() for t in (got, want))

@@ -11,6 +11,7 @@ from torch.ao.quantization.observer import PerChannelMinMaxObserver
 class Weights:
     def __init__(self) -> None:
         self._seen: dict[tuple[bytes, torch.Size], torch.Tensor] = {}
+        self._zeros: dict[int, torch.Tensor] = {}  # Layers of one width share their zero points.
         self._linear: dict[tuple[int, bytes], torch.ScriptObject] = {}
 
     def quantize(
@@ -22,6 +23,7 @@ class Weights:
         )
         observer(weight)
         scales, zero_points = observer.calculate_qparams()
+        zero_points = self._zeros.setdefault(len(scales), zero_points.long())
         if least_scales is not None:
             scales = scales.maximum(least_scales)
         result = torch.quantize_per_channel(
