@@ -13,6 +13,7 @@ from torch import nn
 
 from ptconvert.cases import Case
 from ptconvert.convert import Options, convert_module
+from ptconvert.exported.convert import convert_exported
 from ptconvert.lite import plain_kernels
 from ptconvert.quantized.quantizer import Quantization
 from ptmobile.errors import InputError
@@ -145,6 +146,18 @@ class QuantizeTest(unittest.TestCase):
         script = torch.jit.script(Residual().eval())
         with self.assertRaisesRegex(InputError, r"lose most are \w+.*\n.*`calibration`"):
             self.convert(script, "int8", torch.randn(2, 3, 8, 8), max_error=1e-6)
+
+    def test_exported_program_keeps_the_names_of_its_layers(self):
+        x = torch.randn(8, 3, 12, 16) * 3
+        np.save(self.folder / "x.npy", x.numpy())
+        settings = Quantization("int8", [self.folder / "x.npy"], 0.05, keep_float=["stem"])
+        program = torch.export.export(Residual().eval(), (x,))
+        for form in (program, program.run_decompositions()):
+            torch.export.save(form, src := self.folder / "model.pt2")
+            notes = convert_exported(src, "model", self.out, Options(quantization=settings))
+            self.assertEqual(
+                notes[:-1], ["these layers stay in float, as `keep_float` names them: stem.0."]
+            )
 
     def test_refusals(self):
         x = torch.randn(4, 16)
