@@ -276,7 +276,7 @@ class _Generator(nn.Module):
         generator = self
 
         class Cache:
-            def update(self, keys, values, layer, *_):
+            def update(self, keys, values, layer, *_, **__):
                 generator.keys[layer].index_copy_(2, positions, keys)
                 generator.values[layer].index_copy_(2, positions, values)
                 return generator.keys[layer], generator.values[layer]

@@ -250,3 +250,40 @@ def data_dependent():
         return x[x > 0] * 2, torch.ones(n) * first, x.topk(2).indices, x.split([2, 4])
 
     return module(forward), [(torch.randn(6), torch.tensor(n)) for n in (2, 4)], None
+
+
+@sample
+def arithmetic():
+    """Sizes take part in the result."""
+
+    def forward(self, x):
+        size = x.size(1)
+        larger = functional.interpolate(x[None], scale_factor=2.0, mode="linear")
+        padded = functional.pad(x, (0, size // 2 + size % 3))
+        return x * (size / 3), x + torch.sym_max(size, 3), larger, padded.sum(1), size * 2
+
+    return module(forward), [(torch.randn(2, n),) for n in (5, 9)], ({1: Dim.AUTO},)
+
+
+@sample
+def newer_operators():
+    """After 2.6, these have other arguments or decompose into other operators."""
+
+    def forward(self, x):
+        spectrum = torch.stft(x, 8, window=self.window, return_complex=True)
+        return self.norm(x), torch.view_as_real(spectrum)
+
+    model = module(forward, norm=nn.RMSNorm(20), window=torch.hann_window(8))
+    return model, [(torch.randn(2, 20),)], None
+
+
+if torch.__version__ >= "2.14":
+
+    @sample
+    def scanned():
+        from torch._higher_order_ops.scan import scan
+
+        def forward(self, first, rows):
+            return scan(lambda total, row: (total * 0.5 + row, total - row), first, rows)
+
+        return module(forward), [(torch.randn(3), torch.randn(4, 3))], None
