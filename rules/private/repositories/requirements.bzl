@@ -67,7 +67,11 @@ _table = repository_rule(
 
 # buildifier: disable=unnamed-macro
 def declare_requirements(locks):
-    """Declares a repository for each of `locks`, a list of Labels, and the table of them all."""
+    """Declares a repository for each requirements file, and the table of them all.
+
+    Args:
+      locks: the files, as Labels.
+    """
     names = {lock: "pt_requirements_%x" % (hash(str(lock)) & 0xffffffff) for lock in locks}
     for lock, name in names.items():
         _packages(name = name, lock = lock)
