@@ -1,4 +1,4 @@
-"""Writes the model, an input and eager PyTorch's output. Run it here, with PyTorch 2.6."""
+"""Writes the models, an input and eager PyTorch's output. Run it here, with PyTorch 2.6."""
 
 import numpy as np
 import torch
@@ -27,6 +27,10 @@ def main():
     script = torch.jit.script(model)
     script.save("model.pt")
     script._save_for_lite_interpreter("model.ptl")
+    program = torch.export.export(model, (x,))
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # It holds that path too.
+    torch.export.save(program, "model.pt2")
 
 
 if __name__ == "__main__":

@@ -43,11 +43,14 @@ class Published:
         instructions = run(repository / "tools/release", "--out", folder)
         return cls(repository, next(folder.glob("*.tar.gz")), instructions)
 
+    def located(self, lines):
+        """Lines from the docs, with this repository's address and commit filled in."""
+        commit = run("git", "rev-parse", "HEAD", cwd=self.repository).strip()
+        return lines.replace("COMMIT", commit).replace('"URL"', f'"{self.repository.as_uri()}"')
+
     def by_git(self):
         """The README's lines for MODULE.bazel."""
-        commit = run("git", "rev-parse", "HEAD", cwd=self.repository).strip()
-        lines = documented("README.md", "git_override")
-        return lines.replace("COMMIT", commit).replace('"URL"', f'"{self.repository.as_uri()}"')
+        return self.located(documented("README.md", "git_override"))
 
     def by_archive(self):
         """The lines that tools/release prints for MODULE.bazel."""
@@ -96,9 +99,11 @@ class Consumer:
         (self.workspace / unused).unlink()
 
     def keep_only_the_readme(self, dependency):
-        """Makes it a new repository: a model, and the files that the README and model.md show."""
+        """Makes it a new repository: a .pt2, and the files that the README and model.md show."""
         for folder in ("own", "toolchains"):
             shutil.rmtree(self.workspace / folder)
+        for model in ("model.pt", "model.ptl"):
+            (self.workspace / model).unlink()
         files = {
             "BUILD.bazel": documented("README.md", "pt_selective_library("),
             "MODULE.bazel": dependency,

@@ -104,6 +104,14 @@ def test_no_path_enters_the_cache(filled, nginx, tmp_path_factory):
     assert not list(paths_in(blobs, [tmp_path_factory.getbasetemp(), cache.root()]))
 
 
+# The README's own targets convert a .pt2, which would download the torch package.
+NAMED = """
+load("@rules_pytorch_mobile//rules:defs.bzl", "pt_op_registry")
+
+pt_op_registry(name = "ops", ops = ["aten::mul.Tensor"])
+"""
+
+
 def test_a_checkout_that_depends_by_git_hits_every_action(published, filled, nginx, tmp_path):
     with Consumer(tmp_path, published.by_git()) as second:
         assert second.build(*cached(nginx)) == {"remote cache hit": filled[0]}
@@ -111,8 +119,11 @@ def test_a_checkout_that_depends_by_git_hits_every_action(published, filled, ngi
 
         # With only the documented files, Bazel still asks github.com for nothing.
         second.keep_only_the_readme(published.by_git())
-        second.build("//:model_lib_registry")
-        assert b"aten::mul.Tensor" in second.read("model_lib_registry.yaml")
+        assert "//:model_lib" in second.run("query", "//...").split()
+        (second.workspace / "named").mkdir()
+        (second.workspace / "named/BUILD.bazel").write_text(NAMED)
+        second.build("//named:ops")
+        assert b"aten::mul.Tensor" in second.read("named/ops.yaml")
 
 
 def test_a_host_without_apt_tries_debians_archive_before_the_snapshot(

@@ -114,7 +114,7 @@ def test_a_new_repository_of_only_the_documented_files(published, cold, nginx, t
     with Consumer(tmp_path, published.by_git()) as consumer:
         consumer.keep_only_the_readme(published.by_git())
         consumer.build("//...", *remote_cache(nginx), command="test")
-        consumer.check_app("model.ptl")
+        consumer.check_app("bazel-bin/model.ptl")
 
 
 def test_a_cold_build_on_remote_workers_gives_the_same_bytes(published, cold, tmp_path):
