@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from driver import PROJECT, commit_copy, run
 
+from ptmobile.builder import folders, workspace
+
 MODEL = PROJECT / "tests/python/models/fixtures/methods.ptl"
 
 
@@ -36,4 +38,11 @@ def test_pt_installs(source, tmp_path):
     index = (PROJECT / "third_party/pytorch/index").glob("*.json")
     data += ["data/toolchains/platforms.bzl"]
     data += [f"data/{file.relative_to(PROJECT)}" for file in index]
-    assert all((package / file).is_file() for file in data)
+    assert all((package / file).is_file() for file in [*data, "data/buck/defs.bzl"])
+
+    # It carries the very rules that a checkout's `pt build` would drive.
+    run(pt, "build", MODEL, "--eject", "ejected", cwd=tmp_path)
+    carried = folders.files_in(tmp_path / "ejected" / workspace.RULES)
+    assert {f"{workspace.RULES}/{path}": file.read_bytes() for path, file in carried.items()} == {
+        path: file.read_bytes() for path, file in workspace.rules().items()
+    }

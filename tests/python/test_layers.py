@@ -13,7 +13,7 @@ LAYERS = [
     ["bootstrap", "ptandroid", "ptconvert"],
     ["ptmobile.__main__"],
     ["ptmobile.cli", "ptmobile.steps"],
-    ["ptmobile.report"],
+    ["ptmobile.builder", "ptmobile.report"],
     ["ptmobile.link"],
     ["ptmobile.generate"],
     ["ptmobile.selection"],
@@ -22,7 +22,7 @@ LAYERS = [
     ["ptmobile.models"],
     ["ptmobile.binary"],
     ["ptmobile.catalog"],
-    ["ptmobile.errors"],
+    ["ptmobile.errors", "ptmobile.user_cache"],
     ["ptmobile.__init__"],
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}

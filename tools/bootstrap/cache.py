@@ -12,16 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ptmobile.errors import InputError
+from ptmobile.user_cache import root as root
 
 _STAMP = ".installed"
-
-
-def root() -> Path:
-    """Where everything is installed."""
-    if chosen := os.environ.get("PT_MOBILE_CACHE"):
-        return Path(chosen).expanduser().resolve()
-    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return (base / "rules_pytorch_mobile").resolve()
 
 
 def say(message: str) -> None:

@@ -14,4 +14,5 @@ _TABLES = {
 }
 ARCHITECTURES: dict[str, dict[str, Any]] = _TABLES["ARCHITECTURES"]
 PLATFORMS: dict[str, dict[str, Any]] = _TABLES["PLATFORMS"]
-HOST_ARCHITECTURE: str = PLATFORMS[_TABLES["HOST"]]["architecture"]
+HOST: str = _TABLES["HOST"]
+HOST_ARCHITECTURE: str = PLATFORMS[HOST]["architecture"]

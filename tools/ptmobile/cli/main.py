@@ -1,4 +1,4 @@
-"""Explains what PyTorch mobile models need, and what a selective runtime holds."""
+"""Builds a selective runtime for PyTorch mobile models, and explains what it holds."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ptmobile.cli import diff, graph, ops, report, select, why
+from ptmobile.cli import build, diff, graph, ops, report, select, why
 from ptmobile.errors import EXIT_BAD_INPUT, run_tool
 
 _COMMANDS = {
+    "build": build,
     "ops": ops,
     "select": select,
     "why": why,
@@ -26,7 +27,7 @@ _EXIT_CODES = """\
 exit codes:
   0  success; for diff, the two are the same or the model will run
   1  why: the operator is not selected; diff: the two differ, or the model will not run
-  2  bad input or usage
+  2  bad input or usage; build: the build or a test failed
   3  diff: unproven, because a trace narrowed what the model needs
 """
 
