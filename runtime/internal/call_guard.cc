@@ -10,6 +10,8 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "runtime/internal/crowding.h"
+
 namespace ptmobile::internal {
 namespace {
 
@@ -79,6 +81,7 @@ CallGuard::CallGuard(Mode mode, bool keep_original_weights)
   c10::GradMode::set_enabled(mode == Mode::kTraining);  // inference_mode_ restores it.
   if (guards_on_this_thread == 0) Gate::Get().Enter(!keep_original_weights);
   ++guards_on_this_thread;
+  if (IsCrowded()) one_thread_.emplace();
 }
 
 CallGuard::~CallGuard() {

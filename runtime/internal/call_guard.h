@@ -2,6 +2,9 @@
 #pragma once
 
 #include <c10/core/InferenceMode.h>
+#include <caffe2/utils/threadpool/thread_pool_guard.h>
+
+#include <optional>
 
 namespace ptmobile::internal {
 
@@ -22,6 +25,7 @@ class CallGuard {
   c10::InferenceMode inference_mode_;
   // The interpreter turns this on around each instruction, and leaves it on if one throws.
   const bool record_function_was_enabled_;
+  std::optional<caffe2::_NoPThreadPoolGuard> one_thread_;
 };
 
 // Waits for the guards that exist to end, and holds back new ones until it is done. XNNPACK and

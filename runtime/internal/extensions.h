@@ -5,6 +5,7 @@
 #include <ATen/core/function.h>
 #include <ATen/core/ivalue.h>
 #include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/mobile/code.h>
 
 #include <map>
 #include <set>
@@ -39,8 +40,18 @@ class Trainer {
   virtual void SetTraining(const Object& module, bool on) const = 0;
 };
 
+// Tensors that stay channels-last between convolutions. See runtime/fast/layout.h.
+class Layouts {
+ public:
+  virtual void Wrap(torch::jit::mobile::Code& code) const = 0;
+  // Gives each tensor that this thread holds the layout that it has in eager PyTorch.
+  virtual void SettleAll() const = 0;
+};
+
 // Null in a runtime without that part.
 inline const Jit* jit = nullptr;
 inline const Trainer* trainer = nullptr;
+inline const Layouts* layouts = nullptr;
+inline void (*forget_unused_layers)() = nullptr;  // Frees what was packed for unloaded models.
 
 }  // namespace ptmobile::internal

@@ -16,12 +16,13 @@
 #endif
 
 #include "runtime/internal/call_guard.h"
-#include "runtime/internal/convolution_chains.h"
 #include "runtime/internal/extensions.h"
 #include "runtime/internal/hooks.h"
+#include "runtime/internal/memory.h"
 #include "runtime/internal/model_bytes.h"
 #include "runtime/internal/model_needs.h"
 #include "runtime/internal/model_support.h"
+#include "runtime/internal/operator_calls.h"
 
 namespace ptmobile {
 namespace {
@@ -153,6 +154,21 @@ std::vector<std::string> Missing(const ModelBytes& bytes) {
   return {overloads.begin(), overloads.end()};
 }
 
+void SettleLayouts() {
+  if (internal::layouts != nullptr) internal::layouts->SettleAll();
+}
+
+// Frees what the runtime kept for a model's sake.
+struct Unloading {
+  Unloading() = default;
+  Unloading(const Unloading&) = delete;
+  Unloading& operator=(const Unloading&) = delete;
+  ~Unloading() {
+    if (internal::forget_unused_layers != nullptr) internal::forget_unused_layers();
+    internal::ReleaseReusedMemory();
+  }
+};
+
 }  // namespace
 
 Error::~Error() = default;
@@ -188,11 +204,7 @@ class Model::Impl {
       // Not through mobile::Method: where it adds source lines to errors, it crashes on one that
       // precedes the first instruction, such as an argument of the wrong type.
       stack.emplace(stack.begin(), self_);
-      if (is_script_) {
-        internal::jit->Run(function, stack);
-      } else {
-        function.run(stack);
-      }
+      Run(function, stack);
       c10::IValue result = std::move(stack.at(0));
       if (flatbuffer_) ShareBuffer(result, flatbuffer_, flatbuffer_size_);
       return result;
@@ -243,6 +255,18 @@ class Model::Impl {
   const std::map<std::string, std::string>& extra_files() const { return extra_files_; }
 
  private:
+  void Run(Function& function, torch::jit::Stack& stack) {
+    const internal::ReuseMemory reuse;
+    if (is_script_) return internal::jit->Run(function, stack);
+    try {
+      function.run(stack);
+    } catch (...) {
+      SettleLayouts();  // The model's attributes outlive a failed call.
+      throw;
+    }
+    SettleLayouts();
+  }
+
   void Load(const ModelBytes& bytes, const LoadOptions& options) {
     internal::ModelNeeds needs = internal::ReadNeeds(bytes, options.extra_files);
     RefuseIfMissing(internal::FindMissing(needs));
@@ -278,7 +302,7 @@ class Model::Impl {
     }
     self_ = module_._ivalue();
     for (const auto& function : module_.compilation_unit().methods()) {
-      internal::JoinConvolutions(*function);
+      internal::WrapOperators(*function, mode_ != Mode::kInference);
     }
     IndexMethods();
   }
@@ -295,6 +319,7 @@ class Model::Impl {
     for (const auto& function : functions) methods_.emplace(function->name(), function.get());
   }
 
+  Unloading unloading_;  // First, so that it is destroyed last.
   const std::string name_;
   const bool keep_original_weights_;
   std::atomic<Mode> mode_;

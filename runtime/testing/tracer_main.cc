@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/internal/fast_paths.h"
 #include "runtime/internal/hooks.h"
 #include "runtime/model.h"
 #include "runtime/testing/cases.h"
@@ -41,6 +42,7 @@ std::string KindName(internal::Event event) {
 
 int Main(int argc, char** argv) {
   const Flags flags(argc, argv, {"--model", "--cases", "--output"});
+  internal::fast_paths_are_off = true;
   internal::listener = [](internal::Event event, const char* name, const char* detail) {
     const std::lock_guard<std::mutex> lock(mutex);
     events.insert(KindName(event) + '\0' + name + '\0' + (detail ? detail : "") + '\0');

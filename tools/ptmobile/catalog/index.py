@@ -65,6 +65,7 @@ class Definition:
     # It branches on the thread count, the CPU or the platform, so a trace may have missed a call.
     varies: bool = False
     at_start: bool = False  # a static initialiser calls it, whatever the runtime is used for
+    replaces: bool = False  # it is ours, and stands in for the node's other definitions
 
 
 _Nodes = dict[str, Sequence[Definition]]
@@ -252,9 +253,6 @@ def _always(section: str) -> list[str]:
 def _add_parts(files: dict[str, File], nodes: _Nodes, *when: str) -> None:
     """Adds the parts whose `always` is one of `when`."""
     parts = {file: part for file, part in load_parts().items() if part.always in when}
-    replaced = {file for part in parts.values() for file in part.replaces}
-    for name, found in list(nodes.items()) if replaced else ():
-        nodes[name] = [definition for definition in found if definition.file not in replaced]
     overloads = _group(nodes, "#")
     for file, part in parts.items():
         files[file] = File(OWN_SPEED if part.hot else OWN_SIZE, core=part.always == CORE)
@@ -263,7 +261,8 @@ def _add_parts(files: dict[str, File], nodes: _Nodes, *when: str) -> None:
         # A stored trace may have run other code in its place, so no trace narrows what it calls.
         nodes[node(PART, file)] = [Definition(file, calls, varies=not part.always)]
         for name in (found for stem in part.defines for found in overloads.get(stem, [stem])):
-            nodes[name] = [*nodes.get(name, ()), Definition(file, [node(PART, file)])]
+            own = Definition(file, [node(PART, file)], replaces=part.replaces)
+            nodes[name] = [*nodes.get(name, ()), own]
 
 
 def _group(names: Mapping[str, object], separator: str) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ class Part:
 
     always: str = ""
     defines: Sequence[str] = ()
-    replaces: Sequence[str] = ()
+    replaces: bool = False
     calls: Sequence[str] = ()
     uses: Sequence[str] = ()
     hot: bool = False

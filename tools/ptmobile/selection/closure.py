@@ -113,8 +113,9 @@ class Walk:
             if (initialiser := node(kinds.INITIALISER, definition.file)) in self._index.nodes:
                 yield initialiser
 
-    def _held(self, name: str) -> Iterator[Definition]:
-        return filter(self._scope.holds, self._index.nodes.get(name, ()))
+    def _held(self, name: str) -> list[Definition]:
+        held = list(filter(self._scope.holds, self._index.nodes.get(name, ())))
+        return [definition for definition in held if definition.replaces] or held
 
     def _kernels(self, operator: str) -> Iterator[str]:
         known = self._index.operators.get(operator)
