@@ -5,18 +5,14 @@
 // It calls `forward` with the arguments of the first case, which must be tensors or numbers.
 // --plain uses PyTorch's _load_for_mobile in place of ptmobile::Model. With -DPTMOBILE_BASELINE
 // that is the only way, and this file builds against PyTorch's own libraries with case_file.cc,
-// files.cc and command_line.cc.
+// command_line.cc, files.cc and measuring.cc.
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
-#include <sys/resource.h>
 #include <torch/csrc/jit/mobile/import.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <string>
@@ -24,7 +20,7 @@
 
 #include "runtime/testing/case_file.h"
 #include "runtime/testing/command_line.h"
-#include "runtime/testing/files.h"
+#include "runtime/testing/measuring.h"
 
 #ifndef PTMOBILE_BASELINE
 #include "runtime/model.h"
@@ -33,7 +29,6 @@
 namespace ptmobile::testing {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Forward = std::function<void(const std::vector<c10::IValue>&)>;
 
 constexpr int kWarmUpRuns = 3;
@@ -55,29 +50,6 @@ Forward Load(const Flags& flags) {
     const c10::InferenceMode call_guard;
     module->forward(args);
   };
-}
-
-double MillisecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-// A figure of /proc/self/status, or -1 if this kernel does not give it.
-long StatusKb(const std::string& field) {
-  const std::string status = ReadFile("/proc/self/status");
-  const size_t start = status.find(field);
-  return start == status.npos ? -1 : std::atol(status.c_str() + start + field.size());
-}
-
-// getrusage comes second because its peak includes that of the process that started this one.
-long PeakKb() {
-  const long peak = StatusKb("VmHWM:");
-  struct rusage usage;
-  return peak < 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : peak;
 }
 
 int Main(int argc, char** argv) {
@@ -104,7 +76,8 @@ int Main(int argc, char** argv) {
   std::printf(
       "{\"threads\": %d, \"runs\": %d, \"load_ms\": %.3f, \"latency_ms\": %.3f, "
       "\"peak_rss_kb\": %ld, \"load_rss_kb\": %ld, \"final_rss_kb\": %ld}\n",
-      threads, runs, load_ms, Median(latencies), PeakKb(), load_rss_kb, StatusKb("VmRSS:"));
+      threads, runs, load_ms, Quantile(latencies, 0.5), PeakKb(), load_rss_kb,
+      StatusKb("VmRSS:"));
   return 0;
 }
 

@@ -67,7 +67,10 @@ void TypeArguments(const Model& model, Case& test) {
 }  // namespace
 
 std::vector<Case> GatherCases(const Model& model, const std::string& path) {
-  std::vector<Case> cases = ReadCaseFile(path);
+  return GatherCases(model, ReadCaseFile(path));
+}
+
+std::vector<Case> GatherCases(const Model& model, std::vector<Case> cases) {
   if (!cases.empty() && !cases[0].bundled) {
     for (Case& test : cases) TypeArguments(model, test);
     return cases;

@@ -20,6 +20,9 @@ inline constexpr int kThreadCounts[] = {1, 4};
 // A call may change its arguments and its model, so gather anew for each pass over the cases.
 std::vector<Case> GatherCases(const Model& model, const std::string& path);
 
+// The same, for a file that ReadCaseFile has read already.
+std::vector<Case> GatherCases(const Model& model, std::vector<Case> cases);
+
 // As FindMismatch. The case's own tolerances take the place of those in `tolerance`.
 std::optional<std::string> CheckResult(const Case& test, const c10::IValue& result,
                                        Tolerance tolerance);

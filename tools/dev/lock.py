@@ -1,4 +1,4 @@
-"""Rewrites the `packages` of third_party/{conda,python,browser}.json from their `specs`."""
+"""Rewrites the `packages` of third_party/{conda,python,browser,peers}.json from their `specs`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ def main(arguments: Sequence[str]) -> None:
     """Updates the groups that the arguments name, as conda/clang or python/test."""
     # Bazel unpacks its tools again when conda.json changes, so the browser has its own table.
     resolvers = {"python": _resolve_python, "conda": _resolve_conda, "browser": _resolve_conda}
+    resolvers["peers"] = _resolve_python
     tables = {name: pins.read(name) for name in resolvers}
     known = [f"{name}/{group}" for name, table in tables.items() for group in table]
     parser = argparse.ArgumentParser(prog="tools/lock", description=__doc__)
@@ -47,10 +48,14 @@ def _resolve_python(entry: dict[str, Any]) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch) / "report.json"
         options = ["--dry-run", "--ignore-installed", f"--report={report}"]
+        # A package that has no wheel can only be left out.
+        options += [f"--no-binary={name}" for name in entry.get("omit", [])]
         pip.run(sys.executable, [*options, *entry["specs"]])
         wheels = json.loads(report.read_text())["install"]
     packages = {}
     for wheel in wheels:
+        if wheel["metadata"]["name"] in entry.get("omit", []):
+            continue
         name = "{name}=={version}".format(**wheel["metadata"])
         packages[name] = wheel["download_info"]["archive_info"]["hashes"]["sha256"]
     return packages

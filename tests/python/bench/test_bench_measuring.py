@@ -114,7 +114,7 @@ def test_a_missing_program_is_named(tmp_path):
 
 def test_sections_run_in_their_own_order():
     first, *_, last = main.parse([]).sections
-    assert (first, last) == ("baseline", "report")
+    assert (first, last) == ("peers", "report")
     options = main.parse(["speed", "--rounds=3", "baseline", "traced"])
     assert (options.sections, options.variants) == (["baseline", "speed"], ["traced"])
 
@@ -124,7 +124,10 @@ def test_sections_run_in_their_own_order():
     [
         (["sise"], "no section is named sise"),
         (["traced"], "no section is named traced"),
-        (["--models=resnet"], "no model is named resnet"),
+        (["--models=alexnet"], "no model is named alexnet"),
+        (["--parts=floats"], "no part is named floats"),
+        (["peers", "--parts=int8", "--models=lstm"], "none of those models"),
+        (["size", "--prepare"], "`peers` alone"),
         (["configs", "--models=transformer"], "configs measures only"),
         (["--rounds=0"], "at least 1"),
     ],

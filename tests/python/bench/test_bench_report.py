@@ -1,13 +1,13 @@
 """Results, and the tables, page and chart that are made of them."""
 
-import shutil
+import re
 from xml.etree import ElementTree
 
 import pytest
 
 from bootstrap import pins
 from dev.benchmark import chart, report, tables, units
-from dev.benchmark.results import Results
+from dev.benchmark.results import PUBLISHED, Results
 from ptmobile.errors import InputError
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -27,9 +27,11 @@ def test_a_group_is_replaced_whole_and_others_stay(results, tmp_path):
     assert [kept.get(f"speed/{key}") for key in ("net/ours", "net_int8/ours")] == [4, 3]
     assert kept.get("speed/net/standard") is None
     assert kept.machines == ["a laptop", "a server"]
+    later.replace("speed", {})
+    assert later.machines == []
 
 
-@pytest.mark.parametrize("text", ["", "[]", "{}", '{"figures": {"a": "b"}, "machines": []}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"g": {"figures": {"a": "b"}, "machine": ""}}'])
 def test_damaged_results_are_refused(tmp_path, text):
     (tmp_path / "results.json").write_text(text)
     with pytest.raises(InputError, match="is not a file of results"):
@@ -49,7 +51,9 @@ def test_units():
     assert {units.ratio(None, 1), units.ratio(1, None), units.ratio(1, 0)} == {"not run"}
 
 
-@pytest.mark.parametrize("name", tables.BLOCKS)
+@pytest.mark.parametrize(
+    "name", sorted(tables.BLOCKS.keys() - {"eigen", "machine", "scale", "summary"})
+)
 def test_what_was_not_measured_is_not_run(results, name):
     _, rule, *rows = (line.split("|")[1:-1] for line in tables.BLOCKS[name](results).splitlines())
     cells = {cell for row in rows for cell, align in zip(row, rule, strict=True) if ":" in align}
@@ -97,61 +101,62 @@ def test_bad_markers_are_refused(text):
         report.rewrite(text, {"a": "new"}, "page.md")
 
 
-def test_the_real_page_takes_every_table(results, tmp_path):
-    shutil.copy(pins.PROJECT / "docs/performance.md", tmp_path)
-    results.replace("size/transformer/traced", {"stripped": 7_770_000, "compressed": 1_110_000})
-    report.write(results, tmp_path)
-    page = (tmp_path / "performance.md").read_text()
-    assert "| Transformer | Traced, with dtypes | 7.77 MB | 1.11 MB |" in page
-    assert (tmp_path / "images/performance.svg").read_text() == chart.draw(results)
+def test_the_docs_show_the_committed_results():
+    rendered = report.render(Results(PUBLISHED), pins.PROJECT)
+    stale = [path.name for path, text in rendered.items() if path.read_text() != text]
+    assert not stale, "run: tools/benchmark report"
 
 
-def test_what_was_not_measured_again_stays(results, tmp_path):
-    page, image = tmp_path / "performance.md", tmp_path / "images/performance.svg"
-    names = ["machine", *tables.BLOCKS]
-    page.write_text("".join(f"<!-- benchmark:{n} --><!-- /benchmark:{n} -->\n" for n in names))
-    results.replace("size/mobilenet_v2/traced", {"stripped": 1e6})
-    report.write(results, tmp_path)
-    assert all(block(results) in page.read_text() for block in tables.BLOCKS.values())
-    before = page.read_text(), image.read_text()
-
-    later = Results(machine="a server")
-    report.write(later, tmp_path)
-    assert (page.read_text(), image.read_text()) == before
-
-    later.replace("scale/200", {"codegen/reads": 200})
-    report.write(later, tmp_path)
-    assert "| Reads | 200 |" in page.read_text()
-    assert tables.BLOCKS["size"](results) in page.read_text()
-    assert "Measured on: a laptop; a server." in page.read_text()
-    assert image.read_text() == before[1]
-
-    later.replace("size/mobilenet_v2/traced", {"stripped": 2e6})
-    report.write(later, tmp_path)
-    assert "Measured on: a server." in page.read_text()
-    assert "2.00 MB" in image.read_text()
+def test_a_page_keeps_no_figure_that_the_results_lack(results):
+    results.replace("size/mobilenet_v2/traced", {"stripped": 7_770_000})
+    for path, text in report.render(results, pins.PROJECT).items():
+        cells = set(re.findall(r"\| ([\d.]+ (?:MB|ms|min|s)) ", text))
+        assert cells == ({"7.77 MB"} if path.suffix == ".md" else set())
 
 
-def test_a_row_is_not_replaced_by_one_with_fewer_figures(results, tmp_path):
-    shutil.copy(pins.PROJECT / "docs/performance.md", tmp_path)
-    results.replace("speed/transformer", {"ours/1/load_ms": 40, "standard/1/load_ms": 50})
-    report.write(results, tmp_path)
+def test_the_page_says_whether_the_baseline_had_eigen(results):
+    results.replace("baseline/standard", {"eigen": 1})
+    assert "has Eigen" in tables.BLOCKS["eigen"](results)
+    results.replace("baseline/traced", {"eigen": 0})
+    assert "(traced) are from a build without Eigen" in tables.BLOCKS["eigen"](results)
 
-    later = Results(machine="a laptop")
-    later.replace("speed/transformer", {"ours/1/load_ms": 41})
-    later.replace("speed/mobilenet_v2", {"ours/1/load_ms": 42, "traced/1/load_ms": 60})
-    report.write(later, tmp_path)
-    page = (tmp_path / "performance.md").read_text()
-    assert "| Load | 40.0 ms | 50.0 ms | 0.80 |" in page
-    assert "| Load | 42.0 ms | 60.0 ms | 0.70 |" in page
+
+def raced(results, model, threads=1, figure="ms", **figures):
+    results.replace(f"peers/{model}/{threads}", {f"{k}/{figure}": v for k, v in figures.items()})
+
+
+def test_the_ratio_is_to_the_faster_peer_that_ran(results):
+    assert "not been measured" in report.BLOCKS["peers"](results)
+    raced(results, "resnet18", ours=30, executorch=20, onnxruntime=40)
+    raced(results, "lstm", ours=2, onnxruntime=4)
+    raced(results, "minilm", ours=50)
+    assert report.BLOCKS["peers"](results).splitlines()[2:] == [
+        "| ResNet-18 | 30.0 ms | 20.0 ms | 40.0 ms | 1.50 |",
+        "| MiniLM-L6 | 50.0 ms | not run | not run | not run |",
+        "| LSTM | 2.00 ms | not run | 4.00 ms | 0.50 |",
+    ]
+
+
+def test_the_standing_names_all_that_is_behind(results):
+    raced(results, "resnet18", ours=20, executorch=10)
+    raced(results, "lstm", ours=1, onnxruntime=8)
+    raced(results, "distilgpt2", ours=30, onnxruntime=10)
+    raced(results, "lstm", 2, ours=1, onnxruntime=1)
+    raced(results, "vit_tiny", figure="added_kb", ours=12, onnxruntime=10)
+    raced(results, "bert", ours=4, onnxruntime=1)
+    raced(results, "vit", ours=1, onnxruntime=1)
+    one, two, memory, architectures = report.BLOCKS["standing"](results).splitlines()
+    assert "0.50 times as long" in one
+    assert one.endswith("for distilgpt2 per token (3.00) and ResNet-18 (2.00).")
+    assert two.endswith("for no model.")
+    assert memory.endswith("for ViT-Tiny (1.20).")
+    assert "the mean is 2.00" in architectures
+    assert architectures.endswith("slower for 1, and our worst is `bert` (4.00).")
 
 
 def test_bars_are_in_proportion_and_only_for_what_was_measured(results):
-    results.replace("size/mobilenet_v2/traced", {"stripped": 1e6})
-    results.replace("baseline/traced", {"stripped": 4e6})
+    raced(results, "lstm", ours=1, onnxruntime=4)
     svg = ElementTree.fromstring(chart.draw(results))
     _, ours, theirs = svg.iter(SVG + "rect")
     assert float(theirs.get("width")) == 4 * float(ours.get("width"))
-    texts = [text.text for text in svg.iter(SVG + "text")]
-    assert {"1.00 MB", "4.00 MB"} <= set(texts)
-    assert texts.count("not run") == 10
+    assert {"1.00 ms", "4.00 ms", "not run"} <= {text.text for text in svg.iter(SVG + "text")}

@@ -26,8 +26,9 @@ _LIBRARIES = (
     "pthreadpool",
     "fmt",
     "clog",
+    "eigen_blas",
 )
-_PROGRAM = ("benchmark_main.cc", "case_file.cc", "command_line.cc", "files.cc")
+_PROGRAM = ("benchmark_main.cc", "case_file.cc", "command_line.cc", "files.cc", "measuring.cc")
 # The program is compiled with the defines and headers of this file, so that the ABI agrees.
 _FLAGS_LIKE = "torch/csrc/jit/mobile/import.cpp"
 
@@ -41,7 +42,9 @@ def measure(bazel: Bazel, results: Results, variants: Sequence[str], folder: Pat
     """Builds each variant, or carries on with it, and records its size and cost."""
     for variant in variants:
         build = folder / variant
-        if not (build / "build.ninja").exists():
+        if (build / "build.ninja").exists():
+            _require_eigen(build)
+        else:
             pytorch = baseline_sources.unpack(folder / "src")
             trace = _trace(bazel) if variant == "traced" else None
             build.mkdir(exist_ok=True)
@@ -52,12 +55,17 @@ def measure(bazel: Bazel, results: Results, variants: Sequence[str], folder: Pat
         if not executable(build).exists():
             compile_libraries(build)
         link(build)
-        figures = size.sizes(executable(build))
+        figures = size.sizes(executable(build)) | {"eigen": 1}
         if (cost := read_cost(build)) is None:
             cache.say(f"{build} has no cost.json, so its build time is unknown")
         else:
             figures |= {"cpu_seconds": cost, "seconds": cost / machine.cores()}
         results.replace(f"baseline/{variant}", figures)
+
+
+def _require_eigen(build: Path) -> None:
+    if not re.search(r"^USE_BLAS:\w+=ON$", _read(build / "CMakeCache.txt"), re.M):
+        raise InputError(str(build), "was configured without Eigen", "delete it to build it anew")
 
 
 def _trace(bazel: Bazel) -> Path:

@@ -12,7 +12,6 @@ from dev.benchmark.bazel import Bazel
 
 # As PyTorch's scripts/build_mobile.sh does, and with nothing that the host might happen to have.
 _UNUSED = (
-    "BLAS",
     "CCACHE",
     "CUDA",
     "DISTRIBUTED",
@@ -39,6 +38,8 @@ _OPTIONS = {
     "CMAKE_BUILD_TYPE": "Release",
     # CMake 4 refuses the older submodules without this.
     "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+    # A mobile build then compiles Eigen's BLAS, which PyTorch's Android libraries have.
+    "USE_BLAS": "ON",
 } | {f"USE_{feature}": "OFF" for feature in _UNUSED}
 
 

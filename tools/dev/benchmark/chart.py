@@ -1,83 +1,58 @@
-"""Draws the headline figures as SVG: a panel for each, with our bar above PyTorch's."""
+"""Draws the race on one thread as SVG: a panel for each model, with a bar for each runtime."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from html import escape
 
-from dev.benchmark import tables, units
+from dev.benchmark import units
+from dev.benchmark.peers.entries import HEADLINE, OURS, PEERS, Entry
 from dev.benchmark.results import Results
-from dev.benchmark.subjects import MODELS, TRACED_MODEL
 
-_COLUMNS = 2
+_TITLE = "Time of one call on one thread"
+_COLUMNS = 3
 _MARGIN = 20
 _HEADING_HEIGHT = 66
-_PANEL_WIDTH = 370
-_PANEL_HEIGHT = 84
-_LABEL_WIDTH = 62
-_LONGEST_BAR = 210
-_BARS = (("Ours", "#1f6feb"), ("PyTorch", "#9aa4af"))
-
-
-@dataclass(frozen=True)
-class _Panel:
-    title: str
-    values: tuple[float | None, float | None]
-    unit: Callable[[float | None], str]
-
-
-def _panels(results: Results) -> list[_Panel]:
-    def speed(key: str) -> tuple[float | None, float | None]:
-        model = f"speed/{TRACED_MODEL}"
-        return results.get(f"{model}/ours/{key}"), results.get(f"{model}/traced/{key}")
-
-    ours = results.get(f"size/{TRACED_MODEL}/traced/stripped")
-    return [
-        _Panel("Stripped size", (ours, results.get("baseline/traced/stripped")), units.megabytes),
-        _Panel("Cold build *", tables.cold_builds(results)[tables.GIVEN_A_TRACE], units.duration),
-        _Panel("Latency, 1 thread", speed("1/latency_ms"), units.milliseconds),
-        _Panel("Latency, 2 threads", speed("2/latency_ms"), units.milliseconds),
-        _Panel("Load", speed("1/load_ms"), units.milliseconds),
-        _Panel("Peak memory", speed("1/peak_rss_kb"), units.memory),
-    ]
+_PANEL_WIDTH = 285
+_PANEL_HEIGHT = 100
+_LABEL_WIDTH = 102
+_LONGEST_BAR = 110
+_BARS = {OURS: "Ours"} | PEERS
+_COLOURS = ("#1f6feb", "#8c959f", "#afb8c1")
 
 
 def _text(x: float, y: float, text: str, style: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}"{style and " " + style}>{escape(text)}</text>'
 
 
-def _draw_panel(panel: _Panel, x: int, y: int) -> Iterator[str]:
-    yield _text(x, y + 14, panel.title, 'font-weight="600"')
-    longest = max(value or 0 for value in panel.values)
-    for row, ((name, colour), value) in enumerate(zip(_BARS, panel.values, strict=True)):
-        top, end = y + 24 + 22 * row, float(x + _LABEL_WIDTH)
+def _draw_panel(results: Results, entry: Entry, x: int, y: int) -> Iterator[str]:
+    yield _text(x, y + 14, entry.title, 'font-weight="600"')
+    times = [results.get(f"peers/{entry.name}/1/{who}/ms") for who in _BARS]
+    longest = max(time or 0 for time in times)
+    for row, (name, colour, time) in enumerate(zip(_BARS.values(), _COLOURS, times, strict=True)):
+        top, end = y + 23 + 21 * row, float(x + _LABEL_WIDTH)
         yield _text(x, top + 13, name)
-        if value:
-            width = round(_LONGEST_BAR * value / longest, 1)
-            yield f'<rect x="{end:g}" y="{top}" width="{width:g}" height="17" fill="{colour}"/>'
+        if time:
+            width = round(_LONGEST_BAR * time / longest, 1)
+            yield f'<rect x="{end:g}" y="{top}" width="{width:g}" height="16" fill="{colour}"/>'
             end += width + 6
-        yield _text(end, top + 13, panel.unit(value))
+        yield _text(end, top + 13, units.milliseconds(time))
 
 
 def draw(results: Results) -> str:
     """The SVG document. Each panel has its own scale, which starts at zero."""
-    panels = _panels(results)
     width = 2 * _MARGIN + _COLUMNS * _PANEL_WIDTH
-    height = _HEADING_HEIGHT + len(panels) // _COLUMNS * _PANEL_HEIGHT + _MARGIN + 10
-    title = f"{MODELS[TRACED_MODEL]}, traced: ours against PyTorch's own lite build"
+    height = _HEADING_HEIGHT + -(-len(HEADLINE) // _COLUMNS) * _PANEL_HEIGHT
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="#1f2328">',
-        f"<title>{escape(title)}</title>",
+        f"<title>{_TITLE}</title>",
         '<rect width="100%" height="100%" fill="#ffffff"/>',
-        _text(_MARGIN, 32, title, 'font-size="16" font-weight="600"'),
-        _text(_MARGIN, 52, "Shorter is better.", 'fill="#59636e"'),
+        _text(_MARGIN, 32, _TITLE, 'font-size="16" font-weight="600"'),
+        _text(_MARGIN, 52, "Shorter is better. Each model has its own scale.", 'fill="#59636e"'),
     ]
-    for index, panel in enumerate(panels):
+    for index, entry in enumerate(HEADLINE):
         row, column = divmod(index, _COLUMNS)
         x, y = _MARGIN + column * _PANEL_WIDTH, _HEADING_HEIGHT + row * _PANEL_HEIGHT
-        lines += _draw_panel(panel, x, y)
-    note = "* Ours includes making the trace. PyTorch's needs another, whole build for that."
-    lines += [_text(_MARGIN, height - _MARGIN, note, 'fill="#59636e"'), "</svg>"]
-    return "\n".join(lines) + "\n"
+        lines += _draw_panel(results, entry, x, y)
+    return "\n".join([*lines, "</svg>"]) + "\n"

@@ -1,16 +1,23 @@
-"""The `report` section: puts the kept results into the docs."""
+"""Renders the results into the docs: the tables, the sentences with figures, and the chart."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from dev.benchmark import chart, tables, units
+from dev.benchmark import chart, tables
+from dev.benchmark.peers import tables as peer_tables
 from dev.benchmark.results import Results
 from ptmobile.errors import InputError
 
-_MEASURED_ON = "Measured on: "
+# By the name of the markers that each goes between.
+BLOCKS: dict[str, Callable[[Results], str]] = peer_tables.BLOCKS | tables.BLOCKS
+_PAGES = {
+    "README.md": ["peers", "standing", "summary"],
+    "docs/performance.md": [name for name in BLOCKS if name != "summary"],
+}
+_CHART = "docs/images/performance.svg"
 
 
 def _place(text: str, name: str, file: str) -> re.Match[str]:
@@ -33,36 +40,16 @@ def rewrite(text: str, blocks: Mapping[str, str], file: str) -> str:
     return text
 
 
-def _fuller(new: str, old: str) -> str:
-    return old if old.count(units.NOT_RUN) < new.count(units.NOT_RUN) else new
+def render(results: Results, project: Path) -> dict[Path, str]:
+    """What each file that shows figures should hold."""
+    files = {project / _CHART: chart.draw(results)}
+    for page, names in _PAGES.items():
+        blocks = {name: BLOCKS[name](results) for name in names}
+        files[project / page] = rewrite((project / page).read_text(), blocks, page)
+    return files
 
 
-def _merge(new: str, old: str) -> str:
-    """The new table, but for the rows of which the old one has more figures."""
-    new_rows, old_rows = new.splitlines(), old.splitlines()
-    if len(new_rows) != len(old_rows) or new_rows[0] != old_rows[0]:
-        return new
-    return "\n".join(map(_fuller, new_rows, old_rows))
-
-
-def write(results: Results, docs: Path) -> None:
-    """Rewrites the tables of performance.md, and its chart, without losing a figure."""
-    page, image = docs / "performance.md", docs / "images/performance.svg"
-    text = page.read_text()
-    measured = {name: block(results) for name, block in tables.BLOCKS.items()}
-    blocks = {
-        name: _merge(table, _place(text, name, str(page))[1].strip())
-        for name, table in measured.items()
-    }
-
-    machines = results.machines
-    if blocks != measured:
-        # The rows that stay were measured on the machines that the page names.
-        named = _place(text, "machine", str(page))[1].strip()
-        machines = named.removeprefix(_MEASURED_ON).removesuffix(".").split("; ") + machines
-    blocks["machine"] = f"{_MEASURED_ON}{'; '.join(dict.fromkeys(machines)) or units.NOT_RUN}."
-    page.write_text(rewrite(text, blocks, str(page)))
-
-    drawn = chart.draw(results)
-    image.parent.mkdir(exist_ok=True)
-    image.write_text(_fuller(drawn, image.read_text()) if image.exists() else drawn)
+def write(results: Results, project: Path) -> None:
+    """Brings those files up to date."""
+    for path, text in render(results, project).items():
+        path.write_text(text)

@@ -1,4 +1,4 @@
-"""The Markdown tables of docs/performance.md."""
+"""The tables that compare our builds with each other, and with PyTorch's own."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ from dev.benchmark.subjects import (
     baseline_of,
 )
 
-GIVEN_A_TRACE = "The same, against its traced build alone"
 _BASELINE_TITLES = {"standard": "all operators", "traced": "traced"}
 _SPEED_ROWS = (
     ("Load", "ours", "1/load_ms", units.milliseconds),
@@ -48,6 +47,11 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int =
     """A table whose columns, after the first `labels`, are aligned right."""
     rule = ["---" if column < labels else "---:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def not_measured(arguments: str) -> str:
+    """What stands in the place of a table that has no figures."""
+    return f"This has not been measured. `tools/benchmark {arguments}` measures it."
 
 
 def _sizes(results: Results, key: str) -> list[str]:
@@ -147,7 +151,7 @@ def _other_builds(results: Results) -> str:
     return markdown(["Model", "Cold, untraced", "Cold, with tracing", "One operator added"], rows)
 
 
-def cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]]:
+def _cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]]:
     """Our seconds and PyTorch's. To trace, each needs its untraced build first."""
     ours, both = _our_builds(results, TRACED_MODEL)
     theirs = results.get("baseline/standard/seconds")
@@ -155,14 +159,14 @@ def cold_builds(results: Results) -> dict[str, tuple[float | None, float | None]
     return {
         "Cold build, untraced": (ours, theirs),
         "Cold build with tracing": (both, units.total(theirs, traced)),
-        GIVEN_A_TRACE: (both, traced),
+        "The same, against its traced build alone": (both, traced),
     }
 
 
 def _cold(results: Results) -> str:
     rows = [
         [title, units.duration(ours), units.duration(theirs), units.ratio(theirs, ours)]
-        for title, (ours, theirs) in cold_builds(results).items()
+        for title, (ours, theirs) in _cold_builds(results).items()
     ]
     return markdown(["MobileNetV2", "Ours", "PyTorch's", "Times faster"], rows)
 
@@ -180,9 +184,10 @@ def _scale(results: Results) -> str:
     rows = []
     for title, key, unit in _SCALE_ROWS:
         small, large = (results.get(f"scale/{count}/{key}") for count in SCALES)
-        rows.append([title, unit(small), unit(large), units.ratio(large, small)])
+        if small is not None or large is not None:
+            rows.append([title, unit(small), unit(large), units.ratio(large, small)])
     sizes = (f"{count:,} models, {count // MODELS_IN_A_PACKAGE} packages" for count in SCALES)
-    return markdown(["Figure", *sizes, "Ratio"], rows)
+    return markdown(["Figure", *sizes, "Ratio"], rows) if rows else not_measured("scale")
 
 
 def _reading(results: Results) -> str:
@@ -191,8 +196,43 @@ def _reading(results: Results) -> str:
     return markdown(["Wall time", "CPU time", "Peak memory"], [row], labels=0)
 
 
-# By the name of the marker that each follows.
+def _machine(results: Results) -> str:
+    return f"Measured on: {'; '.join(results.machines) or units.NOT_RUN}."
+
+
+def _eigen(results: Results) -> str:
+    """Says which of the baselines' figures are from a build without Eigen."""
+    without = [t for v, t in _BASELINE_TITLES.items() if results.get(f"baseline/{v}/eigen") == 0]
+    if not without:
+        return "The baseline has Eigen for its matrix products, as PyTorch's Android libraries do."
+    which = "" if len(without) == len(_BASELINE_TITLES) else f" ({without[0]})"
+    return (
+        f"The baseline's figures on this page{which} are from a build without Eigen\n"
+        "(`USE_BLAS=OFF`). PyTorch's Android libraries have Eigen, and `tools/benchmark baseline`\n"
+        "builds with it. Such a build is larger, and faster in matrix products that are not "
+        "prepacked."
+    )
+
+
+def _summary(results: Results) -> str:
+    """The README's table."""
+    keys = [f"size/{TRACED_MODEL}/untraced", f"size/{TRACED_MODEL}/traced", "baseline/traced"]
+    sizes = [units.megabytes(results.get(f"{key}/stripped")) for key in keys]
+    seconds = [results.get(f"baseline/{variant}/seconds") for variant in _BASELINE_TITLES]
+    theirs = " to get a trace, then ".join(map(units.duration, seconds))
+    rows = [
+        ["Stripped library", *sizes],
+        ["Cold build", *map(units.duration, _our_builds(results, TRACED_MODEL)), theirs],
+    ]
+    return markdown(
+        [MODELS[TRACED_MODEL], "Untraced", "Traced", "PyTorch's own traced build"], rows
+    )
+
+
 BLOCKS: dict[str, Callable[[Results], str]] = {
+    "machine": _machine,
+    "summary": _summary,
+    "eigen": _eigen,
     "baseline": _baseline,
     "size": _size,
     "libraries": _libraries,

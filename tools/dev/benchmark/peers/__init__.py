@@ -1,0 +1,1 @@
+"""The `peers` section: races our runtime against ExecuTorch and ONNX Runtime."""
