@@ -61,7 +61,11 @@ def _executorch(module: nn.Module, inputs: Inputs, quantize: str, out: Path) -> 
         settings = xnnpack.get_symmetric_quantization_config(
             is_per_channel=True, is_dynamic=quantize == "dynamic_int8"
         )
-        observed = prepare_pt2e(program.module(), xnnpack.XNNPACKQuantizer().set_global(settings))
+        quantizer = xnnpack.XNNPACKQuantizer().set_global(settings)
+        if quantize == "dynamic_int8":
+            # This step turns whole numbers into floats, which breaks the encoder's indexing.
+            quantizer.transform_for_annotation = lambda model: model
+        observed = prepare_pt2e(program.module(), quantizer)
         observed(*inputs)
         program = torch.export.export(convert_pt2e(observed), inputs)
     lowered = to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()])
