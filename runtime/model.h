@@ -5,6 +5,7 @@
 #include <ATen/core/function_schema.h>
 #include <ATen/core/ivalue.h>
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -34,6 +35,17 @@ struct LoadOptions {
   // Calls record a graph, so that `backward` on a result gives the parameters their gradients.
   // It needs a runtime that was built with training = True. See docs/training.md.
   bool training = false;
+};
+
+// Lets any thread end the calls that it is given to. It stays cancelled, so a call that starts late
+// ends too.
+class Cancellation {
+ public:
+  void Cancel() { cancelled_ = true; }
+  bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<bool> cancelled_{false};
 };
 
 // A loaded model: a zip (.ptl) or flatbuffer file or, with runtime = "jit", a torch.jit.save file.
@@ -67,7 +79,9 @@ class PTMOBILE_EXPORT Model {
   ~Model();
 
   // Calls a method. `args` leaves out `self`. Tensors in the result may outlive the model.
-  c10::IValue Call(const std::string& method, std::vector<c10::IValue> args) const;
+  // Once `cancellation` is cancelled, the call throws an Error in place of its next operator.
+  c10::IValue Call(const std::string& method, std::vector<c10::IValue> args,
+                   const Cancellation* cancellation = nullptr) const;
   c10::IValue forward(std::vector<c10::IValue> args) const;
 
   // The names of the model's methods, sorted.

@@ -34,10 +34,10 @@ def pt_selective_library(
       deps: `cc_library` targets to scan and to link, such as custom operators.
       runtime: `"lite"`, the lite interpreter, or `"jit"`, which adds the TorchScript compiler and
         interpreter, for `torch.jit.save` files.
-      exports: what `lib<name>.so` exports. `"srcs"` is what `srcs` define; `"api"` is
-        `ptmobile::Model` and PyTorch's calls to load and run a model; any other entry is a symbol's
-        name or a pattern, such as `"myapp::*"`. The default is `["srcs"]`, or `["api"]` if there are
-        no `srcs`.
+      exports: what `lib<name>.so` exports. `"srcs"` is what `srcs` define; `"c"` adds
+        [the C API](c-api.md) to the runtime; `"api"` is `ptmobile::Model` and PyTorch's calls to
+        load and run a model; any other entry is a symbol's name or a pattern, such as
+        `"myapp::*"`. The default is `["srcs"]`, or `["api"]` if there are no `srcs`.
       copts: compiler flags for `srcs`.
       linkopts: linker flags for `lib<name>.so`.
       **kwargs: common attributes, such as `visibility`.
@@ -59,7 +59,7 @@ def pt_selective_library(
         library = name,
         out = name + "_plan.json",
         registries = registries,
-        deps = deps,
+        deps = deps + ([Label("//runtime/c")] if type(exports) == "list" and "c" in exports else []),
         **helper
     )
     plan_handle(

@@ -16,6 +16,7 @@
 #endif
 
 #include "runtime/internal/call_guard.h"
+#include "runtime/internal/cancellation.h"
 #include "runtime/internal/extensions.h"
 #include "runtime/internal/hooks.h"
 #include "runtime/internal/memory.h"
@@ -201,6 +202,7 @@ class Model::Impl {
       // A call writes to the model: to its attributes, to its XNNPACK operators, and to its
       // QNNPACK weights, which are packed on first use.
       std::lock_guard<std::mutex> lock(mutex_);
+      internal::ThrowIfCancelled();
       // Not through mobile::Method: where it adds source lines to errors, it crashes on one that
       // precedes the first instruction, such as an argument of the wrong type.
       stack.emplace(stack.begin(), self_);
@@ -386,7 +388,9 @@ int Model::ThreadCount() { return at::get_num_threads(); }
 
 const char* Model::Selection() { return internal::SelectionJson(); }
 
-c10::IValue Model::Call(const std::string& method, std::vector<c10::IValue> args) const {
+c10::IValue Model::Call(const std::string& method, std::vector<c10::IValue> args,
+                        const Cancellation* cancellation) const {
+  const internal::CancellationScope scope(cancellation);
   return impl_->Call(method, std::move(args));
 }
 

@@ -9,6 +9,7 @@ from ptmobile.binary import Object, Symbol, qualified_name
 from ptmobile.catalog.data import POLICY, any_name
 from ptmobile.errors import InputError
 
+_C_API = "ptmobile_*"
 _PATTERN = re.compile(r"[\w:*~]+")
 
 
@@ -26,13 +27,15 @@ def exported(
         if entry == "api":
             patterns += (f"at::_ops::{struct}::call" for struct in operators)
             patterns += (name for part in ("lite", *sections) for name in POLICY["api"][part])
+        elif entry == "c":
+            patterns.append(_C_API)
         elif entry == "srcs":
             # Inline functions and template instances are weak.
             symbols.update(symbol.name for symbol in _visible(own) if not symbol.weak)
         elif _PATTERN.fullmatch(entry):
             patterns.append(entry)
         else:
-            fix = 'use "api", "srcs", or a name in which * matches any text, such as "myapp::*"'
+            fix = 'use "api", "c", "srcs", or a name in which * matches any text, as "myapp::*"'
             raise InputError("exports", f"{entry!r} is not a symbol's name or a pattern", fix)
     wanted = any_name(patterns).fullmatch
     names = {symbol.name for symbol in _visible([*linked, *own])} if patterns else set()
@@ -42,8 +45,8 @@ def exported(
 def unmatched(exports: Sequence[str], symbols: Iterable[str], own: Sequence[Object]) -> list[str]:
     """The entries of `exports` that stand for none of the exported symbols."""
     names = set(map(qualified_name, symbols))
-    patterns = (entry for entry in exports if entry not in ("api", "srcs"))
-    idle = [entry for entry in patterns if not any(map(any_name([entry]).fullmatch, names))]
+    patterns = {x: _C_API if x == "c" else x for x in exports if x not in ("api", "srcs")}
+    idle = [x for x, name in patterns.items() if not any(map(any_name([name]).fullmatch, names))]
     return idle + ["srcs"] * ("srcs" in exports and not own)
 
 
