@@ -143,7 +143,7 @@ def pt_selective_library(
       srcs: your own entry points, in C or C++, with their headers.
       deps: more registries.
       runtime: `"lite"` or `"jit"`.
-      exports: `"c"`, `"api"`, `"srcs"` or symbols. The default is the first three.
+      exports: `"c"`, `"srcs"`, `"api"` or symbols. The default is the first two.
       copts: compiler flags for your own sources, those of the registries too.
       linkopts: linker flags for `lib<name>.so`.
       inputs: for an entry of `models`, the `.npy` and case files to trace and test it with.

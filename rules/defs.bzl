@@ -1,5 +1,6 @@
 """The rules of rules_pytorch_mobile."""
 
+load("//rules/private:cc_archive.bzl", _pt_cc_archive = "pt_cc_archive")
 load("//rules/private:export.bzl", _pt_export = "pt_export")
 load("//rules/private:library.bzl", _pt_selective_library = "pt_selective_library")
 load("//rules/private:mobile_model.bzl", _pt_mobile_model = "pt_mobile_model")
@@ -13,6 +14,7 @@ load("//rules/private/android:java_library.bzl", _pt_java_library = "pt_java_lib
 load("//rules/private/support:host.bzl", "on_supported_hosts")
 
 pt_android_archive = on_supported_hosts(_pt_android_archive)
+pt_cc_archive = on_supported_hosts(_pt_cc_archive)
 pt_export = on_supported_hosts(_pt_export)
 pt_java_library = on_supported_hosts(_pt_java_library)
 pt_mobile_model = on_supported_hosts(_pt_mobile_model)

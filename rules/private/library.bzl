@@ -23,8 +23,8 @@ def pt_selective_library(
 
     Put it in the `deps` of a `cc_binary` or `cc_library` to link it statically; that gives the
     headers of `//runtime:model` too. Its default output is a stripped `lib<name>.so`. Its output
-    groups are `selection`, the YAML of what it holds; `symbols`, the unstripped library; and
-    `report`, a page that shows where its bytes go.
+    groups are `selection`, the YAML of what it holds; `symbols`, the unstripped library; `notices`,
+    the licences to ship with it; and `report`, a page that shows where its bytes go.
 
     Args:
       name: the target's name.

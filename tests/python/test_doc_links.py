@@ -53,3 +53,10 @@ def test_the_pages_that_the_code_names_exist():
 
     assert "docs/model.md" in named
     assert [name for name in named if not (PROJECT / name).exists()] == []
+
+
+@pytest.mark.parametrize("name", ["app.c", "app.cc"])
+def test_the_programs_on_the_page_of_the_c_api_are_those_that_a_test_runs(name):
+    program = (PROJECT / "tests/e2e/cmake_project" / name).read_text()
+
+    assert program in (PROJECT / "docs/c-api.md").read_text()

@@ -14,7 +14,7 @@ LAYERS = [
     ["ptmobile.__main__"],
     ["ptmobile.cli", "ptmobile.steps"],
     ["ptmobile.builder", "ptmobile.report"],
-    ["ptmobile.link"],
+    ["ptmobile.link", "ptmobile.package"],
     ["ptmobile.generate"],
     ["ptmobile.selection"],
     ["ptmobile.needs"],

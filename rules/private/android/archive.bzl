@@ -1,8 +1,9 @@
 """pt_android_archive: an .aar with PyTorch's Java API over a runtime for each ABI."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("//rules/private/runtime:notices.bzl", "named_notices", "notices_folder")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
-load("//rules/private/support:tool.bzl", "display_name", "step_args")
+load("//rules/private/support:tool.bzl", "step_args")
 load("//toolchains:platforms.bzl", "PLATFORMS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
@@ -30,38 +31,19 @@ def _link(ctx, folder, path, file):
     ctx.actions.symlink(output = link, target_file = file)
     return link
 
-def _linked_licences(runtimes):
-    """Those that a library passes to the linker, as torchvision does: they count only if it is linked."""
-    return [
-        file
-        for runtime in runtimes
-        for item in runtime[CcInfo].linking_context.linker_inputs.to_list()
-        for file in item.additional_inputs
-        if file.basename.startswith("LICENSE")
-    ]
-
-def _notice_name(file):
-    """Its path, under a repository's name that is the same with MODULE.bazel and with WORKSPACE."""
-    if file.owner == Label("//:LICENSE"):
-        return "rules_pytorch_mobile/LICENSE"
-    if not file.owner.workspace_name:
-        return file.short_path
-    repository, _, path = display_name(file).partition("/")
-    return "{}/{}".format(repository.replace("+", "~").strip("~").split("~")[-1].removeprefix("pt_"), path)
-
 def _pack(ctx, archive, libraries, notices):
     args = step_args(ctx).add("--out", archive).add("--min-sdk", ctx.attr.min_sdk)
     args.add("--classes", ctx.file._classes).add("--keep-rules", ctx.file._keep_rules)
     for abi, library in libraries.items():
         args.add_all("--library", [abi, library])
-    for file in notices:
-        args.add_all("--notice", [_notice_name(file), file])
+    for name, file in notices.items():
+        args.add_all("--notice", [name, file])
     run_python(
         ctx,
         toolchain = CODEGEN_TOOLCHAIN,
         main = ctx.file._packer_main,
         arguments = [args],
-        inputs = depset(libraries.values() + notices + [ctx.file._classes, ctx.file._keep_rules] + ctx.files._packer),
+        inputs = depset(libraries.values() + notices.values() + [ctx.file._classes, ctx.file._keep_rules] + ctx.files._packer),
         outputs = [archive],
         mnemonic = "PtArchive",
         progress_message = "Packing %{output}",
@@ -75,7 +57,7 @@ def _refuse(ctx, archive):
         mnemonic = "PtArchive",
         progress_message = "Packing %{output}",
     )
-    return {group: depset([archive]) for group in _GROUPS}
+    return {group: depset([archive]) for group in _GROUPS.keys() + ["notices"]}
 
 def _android_archive_impl(ctx):
     check_registry(ctx)
@@ -88,9 +70,9 @@ def _android_archive_impl(ctx):
     if ctx.attr.problem:
         groups = _refuse(ctx, archive)
     else:
-        notices = ctx.files._notices + ctx.files.notices + _linked_licences(runtimes.values())
-        _pack(ctx, archive, libraries, depset(notices).to_list())
-        groups = {
+        notices = named_notices(ctx.files._notices + ctx.files.notices, [runtime[CcInfo] for runtime in runtimes.values()])
+        _pack(ctx, archive, libraries, notices)
+        groups = {"notices": notices_folder(ctx, notices)} | {
             group: depset([
                 _link(ctx, group, path.format(abi), runtime[OutputGroupInfo][group].to_list()[0])
                 for abi, runtime in runtimes.items()
@@ -134,7 +116,7 @@ def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = 21, notic
 
     It builds for Android whatever the target platform is, with the NDK at `ANDROID_NDK_HOME`.
     Without one, wildcards skip it. Its output groups are those of `pt_selective_library`, with a file
-    for each ABI. `pt_size_test` and `pt_model_test` take it as their `library`.
+    for each ABI in all but `notices`. `pt_size_test` and `pt_model_test` take it as their `library`.
 
     Args:
       name: the target's name.

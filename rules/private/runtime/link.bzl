@@ -7,6 +7,7 @@ load("//third_party:flags.bzl", "COMMON_FLAGS", "CXX_FLAGS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_sources", "libraries_of", "whole_archive")
 load(":compile.bzl", "with_plan")
+load(":notices.bzl", "named_notices", "notices_folder")
 load(":plan.bzl", "ClientInfo")
 load(":report.bzl", "REPORT_ATTRS", "report")
 
@@ -98,13 +99,22 @@ def _link_impl(ctx):
     unstripped = library.resolved_symlink_dynamic_library or library.dynamic_library
     stripped = _strip(ctx, cc, unstripped)
     client = ctx.attr.plan[ClientInfo]
+    notices = named_notices(ctx.files._notices, [cc_info])
     return [
         DefaultInfo(files = depset([stripped])),
-        OutputGroupInfo(report = report(ctx, stripped, link_map, client), selection = depset([client.selection]), symbols = depset([unstripped])),
+        OutputGroupInfo(
+            notices = notices_folder(ctx, notices),
+            report = report(ctx, stripped, link_map, client),
+            selection = depset([client.selection]),
+            symbols = depset([unstripped]),
+        ),
         PtLibraryInfo(
             exports_api = "api" in ctx.attr.exports or not (ctx.attr.exports or client.entry_points),
+            exports_c = "c" in ctx.attr.exports,
             link_map = link_map,
             needs = client.needs,
+            notices = notices,
+            platform = ("android_" if cc.android else "linux_") + cc.architecture,
             selection = client.selection,
             stripped = stripped,
             unstripped = unstripped,
@@ -122,6 +132,7 @@ pt_runtime = rule(
         "_core": attr.label(default = "//rules/private/runtime:core"),
         "_hooks": attr.label(default = "//runtime:hooks"),
         "_model": attr.label(default = "//runtime:model"),
+        "_notices": attr.label(default = "//rules/private/runtime:notices"),
         "_selected": attr.label(cfg = with_plan, default = "//rules/private/runtime:compiler"),
     },
     fragments = ["cpp"],

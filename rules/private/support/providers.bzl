@@ -49,8 +49,11 @@ PtLibraryInfo = provider(
     doc = "A linked runtime.",
     fields = {
         "exports_api": "Whether the shared library exports the C++ API.",
+        "exports_c": "Whether it exports the C API.",
         "link_map": "The linker's map of `unstripped`.",
         "needs": "A depset of the files of needs that it was selected for.",
+        "notices": "The licences of what it links: a dict of Files, by the path that each ships under.",
+        "platform": "The key of PLATFORMS that it is for.",
         "selection": "Its selection, as YAML.",
         "stripped": "The shared library as it ships.",
         "unstripped": "The shared library with its symbols.",

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-ARCHIVE, SOURCES, *GROUPS = map(Path, sys.argv[1:])
+ARCHIVE, LIBRARIES, PYTORCH, *GROUPS = map(Path, sys.argv[1:])
 AAR = zipfile.ZipFile(ARCHIVE)
 JAR = zipfile.ZipFile(io.BytesIO(AAR.read("classes.jar")))
 LIBRARY = "libpytorch_jni_lite.so"
@@ -87,10 +87,11 @@ class LayoutTest(unittest.TestCase):
         notices = {x.removeprefix(prefix): AAR.read(x) for x in AAR.namelist() if prefix in x}
         self.assertEqual(notices.pop("tests/android/layout/COPYING"), b"The app's own licence.")
         self.assertIn(b"Redistribution and use", notices.pop("rules_pytorch_mobile/LICENSE"))
+        pinned = json.loads(LIBRARIES.read_bytes()) | json.loads(PYTORCH.read_bytes())
         # The first is for test runners, and the second is linked only when it is asked for.
-        linked = json.loads(SOURCES.read_bytes()).keys() - {"nlohmann", "torchvision"}
+        linked = pinned.keys() - {"nlohmann", "torchvision"}
         self.assertEqual({name.split("/")[0] for name in notices} - {"android_ndk"}, linked)
-        for held in ("qnnpack/LICENSE", "clog/LICENSE", "miniz", "pocketfft"):
+        for held in ("qnnpack/LICENSE", "clog/LICENSE", "miniz", "pocketfft", "CREDITS"):
             self.assertTrue([name for name in notices if held in name], held)
         for name, text in notices.items():
             self.assertIn(b"copyright", text.lower(), name)

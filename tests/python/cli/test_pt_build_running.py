@@ -133,6 +133,7 @@ def test_every_phrase_that_is_reworded_is_still_in_a_message():
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
     texts = [node.value for node in nodes if isinstance(node, ast.Constant)]
     texts.append((TOOLS.parent / "rules/private/repositories/mirrors.bzl").read_text())
+    texts.append((TOOLS.parent / "rules/private/cc_archive.bzl").read_text())
     known = "\n".join(map(str, texts))
 
     assert [phrase for phrase in messages.PHRASES if phrase not in known] == []

@@ -81,7 +81,7 @@ def test_a_lite_model_is_neither_converted_nor_run(targets):
             }
         ],
         "pt_selective_library": [
-            {"name": "ptmobile", "exports": ["c", "api"], "registry": ":ptmobile_ops"}
+            {"name": "ptmobile", "exports": ["c"], "registry": ":ptmobile_ops"}
         ],
         "pt_cc_archive": [
             {"name": "ptmobile_kit", "library": ":ptmobile", "models": ["models/model.ptl"]}
@@ -199,7 +199,7 @@ def test_custom_operators_reach_the_library_and_each_tracer(targets):
     assert custom["deps"] == [":" + code["name"], "@rules_pytorch_mobile//runtime/torchvision"]
     assert custom["custom_names"] == ["my::*"]
     assert calls["pt_model_trace"][0]["deps"] == registry["deps"] == [":" + custom["name"]]
-    assert (library["srcs"], library["exports"]) == (["src/api/api.c"], ["c", "api", "srcs"])
+    assert (library["srcs"], library["exports"]) == (["src/api/api.c"], ["c", "srcs"])
     assert calls["pt_cc_archive"][0]["hdrs"] == ["src/api/api.h"]
 
 

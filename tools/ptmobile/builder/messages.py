@@ -26,6 +26,9 @@ PHRASES = {
     "is in a registry with training = True": "is for --training",
     "name it in op_lists, or make a trace with pt_model_trace": "give it without --trace",
     'a pt_selective_library with runtime = "jit"': "a build with --runtime jit",
+    'add "c" to its `exports`, or give the headers of your own entry points as `hdrs`': (
+        "add --export c, or give the header of your own entry points with --src"
+    ),
     "`preserved_methods`": "--preserve-method",
     "`inputs`": "--inputs",
     "`expected` goes": "--expected goes",

@@ -265,7 +265,7 @@ class _Targets:
             self._name,
             srcs=entry_points,
             copts=request.copts if entry_points else None,
-            exports=request.exports or ["c", "api", *(["srcs"] if entry_points else [])],
+            exports=request.exports or ["c", *(["srcs"] if entry_points else [])],
             linkopts=request.linkopts,
             registry=registry,
             runtime=None if request.runtime == "lite" else request.runtime,
@@ -277,7 +277,7 @@ class _Targets:
             self.product,
             hdrs=headers,
             library=library,
-            models=[x.file for x in own],
+            models=[x.label for x in own],
         )
 
 

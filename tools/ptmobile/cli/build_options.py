@@ -93,7 +93,7 @@ def configure(parser: ArgumentParser) -> None:
     many(group, "--bazel-option", "OPTION", "such as --bazel-option=--jobs=4")
 
     group = parser.add_argument_group("the library")
-    many(group, "--export", "WHAT", "c, api, srcs or a symbol; default: c, api and srcs")
+    many(group, "--export", "WHAT", "c, srcs, api or a symbol; default: c and srcs")
     many(
         group, "--src", "FILE", "C or C++ with entry points of your own, or their header", type=Path
     )
