@@ -7,6 +7,7 @@
 #include "runtime/c/status.h"
 #include "runtime/c/tensors.h"
 #include "runtime/internal/declared_types.h"
+#include "runtime/internal/dicts.h"
 
 namespace ptmobile::c {
 namespace {
@@ -76,7 +77,7 @@ IValue ToDict(const Value& value, const TypePtr& declared) {
   c10::impl::GenericDict dict(keys.TypeOr(c10::StringType::get()),
                               items.TypeOr(c10::TensorType::get()));
   for (size_t i = 0; i < keys.values.size(); ++i) {
-    if (!dict.insert(std::move(keys.values[i]), std::move(items.values[i])).second) {
+    if (!internal::InsertPlainKey(dict, std::move(keys.values[i]), std::move(items.values[i]))) {
       Refuse("a dict has the same key twice");
     }
   }
