@@ -101,7 +101,7 @@ static void NamesWhatIsMissing(const char* other) {
   ptmobile_value* names;
   FAILS(ptmobile_model_from_file(other, NULL, &model), PTMOBILE_FAILED, "aten::lstm.input");
   OK(ptmobile_missing_operators_of_file(other, &names));
-  CHECK(Holds(names, "aten::lstm.input") && !Holds(names, "aten::size"));
+  CHECK(Holds(names, "aten::lstm.input") && !Holds(names, "aten::flatten.using_ints"));
   ptmobile_value_free(names);
 }
 
