@@ -100,11 +100,14 @@ void TanhGelu(size_t count, const float* in, float* out) {
 
 [[maybe_unused]] bool Glu(at::TensorIteratorBase& iter) {
   // The operands are halves of one tensor, so neither is a number unless both are.
-  return MapRowPairs(iter, kCost, [](size_t count, Operand a, Operand b, float* out) {
-    Row gate;
-    Sigmoid(count, b.data, gate.get());
-    Multiply::Run(count, a.data, gate.get(), out);
-  });
+  return MapRowPairs(
+      iter, kCost,
+      [](size_t count, Operand a, Operand b, float* out) {
+        Row gate;
+        Sigmoid(count, b.data, gate.get());
+        Multiply::Run(count, a.data, gate.get(), out);
+      },
+      Inputs::kOnlyData);
 }
 
 PT_BEFORE_STUB(GeluKernel, Gelu);

@@ -8,12 +8,13 @@ namespace {
 using Function = c10::function_ref<void(size_t, const Operand*, float*)>;
 
 // An input goes through a copy if its elements lie apart, or if it has no spare bytes.
-bool Map(at::TensorIteratorBase& iter, int cost, Function function) {
+bool Map(at::TensorIteratorBase& iter, int cost, Inputs inputs, Function function) {
   const int tensors = iter.ntensors();
   std::array<bool, 3> spare = {};
   for (int i = 0; i < tensors; ++i) {
     if (iter.dtype(i) != at::kFloat) return Decline(Outcome::kDtype);
-    spare.at(i) = i == 0 || iter.numel() == 0 || HasSpareBytes(iter.tensor_base(i));
+    spare.at(i) =
+        i > 0 && inputs == Inputs::kAlive && iter.numel() > 0 && HasSpareBytes(iter.tensor_base(i));
   }
   Report(Outcome::kFast);
 
@@ -30,7 +31,11 @@ bool Map(at::TensorIteratorBase& iter, int cost, Function function) {
           const bool is_number = tensors == 3 && strides[i] == 0 && strides[3 - i] != 0;
           operands[i - 1] = {element(i, row, at), is_number};
           if (is_number || (strides[i] == sizeof(float) && spare[i])) continue;
-          for (int64_t k = 0; k < count; ++k) copies[i].values[k] = *element(i, row, at + k);
+          if (strides[i] == sizeof(float)) {
+            std::copy_n(element(i, row, at), count, copies[i].get());
+          } else {
+            for (int64_t k = 0; k < count; ++k) copies[i].values[k] = *element(i, row, at + k);
+          }
           operands[i - 1].data = copies[i].get();
         }
         const bool apart = strides[0] != sizeof(float);
@@ -49,13 +54,14 @@ bool Map(at::TensorIteratorBase& iter, int cost, Function function) {
 
 bool MapRows(at::TensorIteratorBase& iter, int cost,
              c10::function_ref<void(size_t, const float*, float*)> function) {
-  return Map(iter, cost,
+  return Map(iter, cost, Inputs::kAlive,
              [&](size_t count, const Operand* in, float* out) { function(count, in->data, out); });
 }
 
 bool MapRowPairs(at::TensorIteratorBase& iter, int cost,
-                 c10::function_ref<void(size_t, Operand, Operand, float*)> function) {
-  return Map(iter, cost, [&](size_t count, const Operand* in, float* out) {
+                 c10::function_ref<void(size_t, Operand, Operand, float*)> function,
+                 Inputs inputs) {
+  return Map(iter, cost, inputs, [&](size_t count, const Operand* in, float* out) {
     function(count, in[0], in[1], out);
   });
 }

@@ -22,11 +22,15 @@ struct Operand {
   bool is_number;
 };
 
+// Some of PyTorch's iterators outlive the views that they were made from.
+enum class Inputs { kAlive, kOnlyData };
+
 // Each gives whether it has done the work. `cost` is that of one element, in multiplications.
 bool MapRows(at::TensorIteratorBase& iter, int cost,
              c10::function_ref<void(size_t, const float*, float*)> function);
 // At most one operand is a number.
 bool MapRowPairs(at::TensorIteratorBase& iter, int cost,
-                 c10::function_ref<void(size_t, Operand, Operand, float*)> function);
+                 c10::function_ref<void(size_t, Operand, Operand, float*)> function,
+                 Inputs inputs = Inputs::kAlive);
 
 }  // namespace ptmobile::fast

@@ -47,7 +47,8 @@ def add_graph(p):
         values = {"a": p.any_of(*names[-2:]), "b": p.any_of(*names), "new": f"v{index}"}
         lines += [line.format(conv="torch.conv2d", weights=weights, **values) for line in step]
         names.append(f"v{index}")
-    lines.append(f"return [{names[-1]}, {p.any_of(*names)}, {p.any_of(*names)}, x]")
+    # The last result keeps TorchScript from dropping the layer that refuses a wrong input.
+    lines.append(f"return [{names[-1]}, {p.any_of(*names)}, {p.any_of(*names)}, x[:v0.size(0)]]")
 
     def image(batch, special=False):
         return (p.tensor(batch, CHANNELS, p.between(2, 7), p.between(2, 9), special=special),)

@@ -104,15 +104,17 @@ def activation(p):
 
 
 def arithmetic(p):
+    forms = ["x + y", "x - y", "x * y", "x / y", "x.add_(y)", "x.mul_(x)", "2.5 - x / 3"]
+    layer = p.any_of(*forms, "torch.add(x, y, alpha=3)", "torch._add_relu(x, y)", "x + y.double()")
+    special = "relu" not in layer  # Only the vector code of eager PyTorch keeps NaN there.
+
     def call():
         shape = any_shape(p)
         other = [p.any_of(size, 1) for size in shape][p.between(0, len(shape)) :]
-        both = [p.tensor(*sizes, special=p.one_in(2)) for sizes in (shape, other)]
+        both = [p.tensor(*sizes, special=special and p.one_in(2)) for sizes in (shape, other)]
         return tuple(both[:: p.any_of(1, -1)])
 
-    forms = ["x + y", "x - y", "x * y", "x / y", "x.add_(y)", "x.mul_(x)", "2.5 - x / 3"]
-    forms += ["torch.add(x, y, alpha=3)", "torch._add_relu(x, y)", "x + y.double()"]
-    return p.any_of(*forms), [call() for _ in range(6)]
+    return layer, [call() for _ in range(6)]
 
 
 def softmax(p):
