@@ -5,7 +5,9 @@ tools/dev/benchmark/peers/race.py describes what a worker reads and prints. One 
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import gc
 import json
 import re
 import sys
@@ -74,6 +76,9 @@ def _check(call: Call, file: Path, max_error: float) -> None:
 def main(peer: str, threads: str, max_error: str, *names: str) -> None:
     load = {"executorch": _executorch, "onnxruntime": _onnxruntime}[peer](int(threads))
     inputs = {Path(name): _arrays(Path(name), "input") for name in names}
+    # Memory that the imports have freed would otherwise hold the model without being counted.
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
     before = _status_kb("VmRSS")
     try:

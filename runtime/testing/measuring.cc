@@ -6,6 +6,10 @@
 #include <cstdlib>
 #include <fstream>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace ptmobile::testing {
 
 double MillisecondsSince(Clock::time_point start) {
@@ -36,6 +40,9 @@ long PeakKb() {
 }
 
 AddedMemory::AddedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);  // Memory that has been freed would otherwise be used without being counted.
+#endif
   std::ofstream("/proc/self/clear_refs") << 5;  // Linux starts the peak again from here.
   before_kb_ = StatusKb("VmRSS:");
   if (before_kb_ < 0) before_kb_ = testing::PeakKb();

@@ -50,8 +50,10 @@ class BenchmarkTest(unittest.TestCase):
         (case,) = figures["cases"]
         self.assertEqual(case["method"], "scaled")
         operators = {operator["name"]: operator for operator in case["operators"]}
-        self.assertEqual(operators["prepacked::linear_clamp_run"]["calls"], 2)
-        self.assertRegex(text, r"\naten::flatten.using_ints .*%  none\n")
+        linear = operators["prepacked::linear_clamp_run"]
+        self.assertEqual((linear["calls"], linear["fast_path"]), (2, {"fast": 2}))
+        self.assertRegex(text, r"\nprepacked::linear_clamp_run .*%  yes\n")
+        self.assertRegex(text, r"\naten::ne.int .*%  none\n")
 
     def test_the_trace_has_each_operator_in_turn_inside_its_call(self):
         trace, _ = self.written("--trace", "--case=1")

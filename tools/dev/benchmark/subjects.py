@@ -17,7 +17,7 @@ SELECTIONS = {
 BASELINES = ("standard", "traced")
 TRACED_MODEL = "mobilenet_v2"
 
-# These have chains of convolutions, so PyTorch's plain loader runs them at another speed.
+# ptmobile::Model keeps the layout between their convolutions, which PyTorch's loader does not.
 CHAINED_MODELS = ("mobilenet_v2",)
 
 THREADS = (1, 2)
