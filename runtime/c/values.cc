@@ -7,7 +7,7 @@
 #include "runtime/c/status.h"
 #include "runtime/c/tensors.h"
 #include "runtime/internal/declared_types.h"
-#include "runtime/internal/dicts.h"
+#include "runtime/internal/unscanned.h"
 
 namespace ptmobile::c {
 namespace {
@@ -28,8 +28,6 @@ std::string NameOf(ptmobile_kind kind) {
 
 std::string TooDeep() { return "is nested more than " + std::to_string(kMaxDepth) + " deep"; }
 
-TypePtr TypeOf(const IValue& value) { return value.type<c10::DynamicType>(); }
-
 // The elements of a list, or the keys or the items of a dict.
 struct Elements {
   Elements(const Value& container, size_t first, size_t step, const TypePtr& declared)
@@ -37,7 +35,7 @@ struct Elements {
     for (size_t i = first; i < container.items->size(); i += step) {
       const Value& item = (*container.items)[i];
       values.push_back(ToArgument(item, declared));
-      const TypePtr own = TypeOf(values.back());
+      const TypePtr own = internal::TypeOf(values.back());
       if (!type) type = own;
       // PyTorch checks a container's type, and trusts its contents.
       if (own->isSubtypeOf(*type)) continue;

@@ -26,9 +26,6 @@ class KitTest(unittest.TestCase):
         self.assertEqual(FILES["lib/libruntime.so"], LIBRARY.read_bytes())
         self.assertIn(b"prepacked::conv2d_clamp_run", FILES["selection.yaml"])
 
-    def test_the_c_api_adds_no_operator(self):
-        self.assertNotIn(b"//runtime/c", FILES["selection.yaml"])
-
     def test_its_notices_are_those_of_the_library(self):
         group = {f"notices/{str(x).partition('_notices/')[2]}": x.read_bytes() for x in NOTICES}
         self.assertEqual({x: FILES[x] for x in FILES if x.startswith("notices/")}, group)

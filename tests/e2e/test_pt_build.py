@@ -68,6 +68,12 @@ def test_a_cmake_project_matches_eager_pytorch_in_c_and_in_cxx(kit, tmp_path):
     assert failed.returncode == 1 and "must match the size" in failed.stderr
 
 
+def test_the_c_api_adds_no_operator(kit):
+    selection = (kit / "selection.yaml").read_text()
+
+    assert "model.ptl" in selection and "//runtime/c" not in selection
+
+
 def test_pkg_config_serves_a_program_with_another_string_abi(kit, tmp_path):
     shutil.copytree(kit, tmp_path / "kit")
     flags = run("pkg-config", "--cflags", "--libs", tmp_path / "kit/lib/pkgconfig/ptmobile.pc")
@@ -96,6 +102,12 @@ def test_a_wrong_result_is_one_message_and_no_kit(pt, tmp_path):
     assert result.returncode == 2 and result.stderr.count("error: ") == 1
     assert "error: model.ptl: fails on the library" in result.stderr
     assert "ERROR" not in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_a_kit_needs_a_header_to_call_it_through(pt, tmp_path):
+    result = call(pt, "build", "model.ptl", "--export=api", "-o", "out", cwd=copy_models(tmp_path))
+
+    assert result.returncode == 2 and "Fix: add --export c" in result.stderr
 
 
 def test_the_commands_of_the_buck_macros_give_a_program_that_passes(pt, tmp_path):

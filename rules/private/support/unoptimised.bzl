@@ -19,8 +19,7 @@ _SOURCES = ["C", "c++", "cc", "cpp", "cxx"]
 def compile_unoptimised(cc, name, srcs, flags, contexts, **kwargs):
     """Gives the objects of the C++ files among `srcs`. The arguments are those of `compile_sources`."""
     srcs = [file for file in srcs if file.extension in _SOURCES]
-    flags = flags + ["-O0", "-g0", "-w", "-fno-lto"]
-    outputs = compile_sources(cc, name + "_unoptimised", srcs, flags, contexts, **kwargs)
+    outputs = compile_sources(cc, name + "_unoptimised", srcs, flags + ["-O0", "-g0", "-w", "-fno-lto"], contexts, **kwargs)
     return outputs.pic_objects or outputs.objects
 
 def _flags(ctx, words):
