@@ -11,7 +11,8 @@ constexpr size_t kRowBytes = 2 << 20;
 }  // namespace
 
 void ForBlocks(const Products& products, c10::function_ref<void(const Block&)> run) {
-  const auto& [config, groups, rows, columns, row_bytes, column_bytes, depth, packs] = products;
+  const auto& [config, groups, rows, columns, row_bytes, column_bytes, depth, packs, backwards] =
+      products;
   if (rows == 0) return;
   const size_t mr = config.mr, nr = config.nr;
   const size_t row_tiles = DivideUp(rows, mr), column_tiles = DivideUp(columns, nr);
@@ -27,7 +28,9 @@ void ForBlocks(const Products& products, c10::function_ref<void(const Block&)> r
   down = std::min(row_tiles, std::max(down, DivideUp(each, across)));
 
   const Products& p = products;
-  RunTasks(groups * down * across, wanted > 1, [&](size_t task) {
+  const size_t count = groups * down * across;
+  RunTasks(count, wanted > 1, [&](size_t task) {
+    if (p.backwards && wanted == 1) task = count - 1 - task;
     const size_t at = task % (down * across);
     const uint64_t y = by_rows ? at / across : at % down, x = by_rows ? at % across : at / down;
     const auto row = [&](uint64_t y) {

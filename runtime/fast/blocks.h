@@ -14,6 +14,8 @@ struct Products {
   size_t row_bytes, column_bytes;
   size_t depth;                // The multiplications for one element of a result.
   bool packs_columns = false;  // Each block does, so it should have many rows.
+  // One thread then starts with the last block, which a cache may still hold from the time before.
+  bool backwards = false;
 };
 
 // It starts at a multiple of the microkernel's rows and columns.

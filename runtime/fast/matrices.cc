@@ -60,9 +60,10 @@ PackedMatrix::PackedMatrix(const Matrix& matrix, const float* bias, Lifetime lif
 }
 
 void PackedMatrix::Multiply(size_t rows, const float* in, size_t in_stride, float* out,
-                            size_t out_stride, Bounds bounds) const {
+                            size_t out_stride, Bounds bounds, bool backwards) const {
   ForBlocks(
-      {Gemm(), 1, rows, columns_, depth_ * sizeof(float), column_bytes_, depth_},
+      {Gemm(), 1, rows, columns_, depth_ * sizeof(float), column_bytes_, depth_,
+       /*packs_columns=*/false, backwards},
       [&](const Block& block) { MultiplyBlock(block, in, in_stride, out, out_stride, bounds); });
 }
 

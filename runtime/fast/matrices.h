@@ -35,7 +35,7 @@ class PackedMatrix {
 
   // Multiplies rows that have spare bytes after them. Strides are in elements.
   void Multiply(size_t rows, const float* in, size_t in_stride, float* out, size_t out_stride,
-                Bounds bounds = {}) const;
+                Bounds bounds = {}, bool backwards = false) const;
 
   // The same for a part of the result, on this thread.
   void MultiplyBlock(const Block& block, const float* in, size_t in_stride, float* out,

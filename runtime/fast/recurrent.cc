@@ -113,7 +113,7 @@ void RunPass(const Call& call, int64_t pass, const at::Tensor& input, const at::
   float* const out = output.mutable_data_ptr<float>() + direction * size;
   for (size_t i = 0; i < steps; ++i) {
     const size_t first = (direction == 0 ? i : steps - 1 - i) * batch;
-    recurrent.Multiply(batch, hidden, size, from_state.get(), gates);
+    recurrent.Multiply(batch, hidden, size, from_state.get(), gates, {}, /*backwards=*/i % 2 == 0);
     for (size_t row = 0; row < batch; ++row) {
       Cell::Step(size, from_input.get() + (first + row) * gates, from_state.get() + row * gates,
                  hidden + row * size, cell + row * size);

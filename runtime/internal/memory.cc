@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
 #include <list>
@@ -23,12 +24,20 @@ constexpr size_t kLargestBlock = size_t{256} << 20;
 constexpr size_t kSmallestBlock = 2048;  // malloc reuses smaller ones well.
 constexpr size_t kChunkBytes = size_t{32} << 20;
 constexpr size_t kMostKept = size_t{256} << 20;
+constexpr size_t kLargePage = size_t{2} << 20;
 constexpr int kCallsRemembered = 16;
 // QNNPACK reads a little before a tensor, and XNNPACK a little after it. This keeps the alignment.
 constexpr size_t kMargin = 64;
 constexpr size_t kSpareBytes = 16;
 
 constexpr size_t RoundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// Large pages spare the processor many lookups, where the system has them.
+void PreferLargePages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
 
 // One mapping. Its pages cost nothing until they are written.
 struct Chunk {
@@ -62,6 +71,8 @@ class Arena {
     const size_t bytes = RoundUp(size, kChunkBytes);
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return nullptr;
+    // Not at the start, so that a small model touches only what it needs.
+    PreferLargePages(static_cast<char*>(start) + 4 * kLargePage, bytes - 4 * kLargePage);
     chunks_.push_back({static_cast<char*>(start), bytes, {{0, bytes}}});
     return TakeFrom(chunks_.back(), size);
   }
@@ -145,7 +156,7 @@ class Arena {
 
 void GiveBack(void* block) { Arena::Get().Give(static_cast<Header*>(block)); }
 
-void FreeAligned(void* memory) { ::operator delete(memory, std::align_val_t{kMargin}); }
+void FreeAligned(void* memory) { std::free(memory); }
 
 // Null, if the arena does not serve this size.
 c10::DataPtr FromArena(size_t bytes) {
@@ -188,7 +199,12 @@ ReuseMemory::~ReuseMemory() {
 }
 
 c10::DataPtr AllocateAligned(size_t bytes) {
-  void* const memory = ::operator new(bytes + kSpareBytes, std::align_val_t{kMargin});
+  void* memory = nullptr;
+  const bool is_large = bytes >= kLargePage;
+  if (posix_memalign(&memory, is_large ? kLargePage : kMargin, bytes + kSpareBytes) != 0) {
+    throw std::bad_alloc();
+  }
+  if (is_large) PreferLargePages(memory, bytes / kLargePage * kLargePage);
   return {memory, memory, &FreeAligned, c10::kCPU};
 }
 

@@ -68,6 +68,19 @@ def pooling(p):
     return f"torch.max_pool2d(x, {settings})", images(p, p.between(1, 21))
 
 
+def resize(p):
+    size = p.any_of(f"{pair(p, 1, 40)}, {{}}, None", "None, {}, [2.0, 1.7]", "None, {}, [1.0, 0.6]")
+    layer = f"torch._C._nn.upsample_bilinear2d(x, {size.format(p.one_in(2))})"
+    # Eager PyTorch's two kernels differ in how far they spread NaN.
+    return layer, [(x.nan_to_num(0, 1, -1),) for (x,) in images(p, p.between(1, 9))]
+
+
+def quantize(p):
+    grid = f"{p.any_of(0.03125, 0.5)}, {p.between(0, 255)}, torch.quint8"
+    calls = [(p.tensor(*any_shape(p), scale=scale),) for scale in (1, 1, 30, 1000)]
+    return f"torch.quantize_per_tensor(x, {grid}).dequantize()", calls
+
+
 def linear(p):
     inputs, outputs = (p.between(1, p.any_of(5, 40, 300)) for _ in range(2))
     weight = p.weight(outputs, inputs, scale=inputs**-0.5)
@@ -178,6 +191,8 @@ def transpose(p):
 KINDS = {
     convolution: 90,
     pooling: 20,
+    resize: 16,
+    quantize: 6,
     linear: 20,
     product: 20,
     activation: 70,
