@@ -9,7 +9,10 @@
 // The conversion is private to its file. That file's own registration is left out: it would make
 // loading this library initialise TensorImageUtils, which loads this library.
 #define JNI_OnLoad UnusedOnLoad
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wwrite-strings"
 #include "android/pytorch_android_torchvision/src/main/cpp/pytorch_vision_jni.cpp"
+#pragma GCC diagnostic pop
 #undef JNI_OnLoad
 
 namespace ptmobile::android {
@@ -54,10 +57,15 @@ Pixel FarthestPixel(JNIEnv* env, Pixel frame, jint degrees, Pixel tensor) {
           farthest(frame.y, crop.y, tensor.y, degrees == 90 || degrees == 180)};
 }
 
+// -1 for a buffer that is not direct. Older versions of Android give its capacity all the same.
+jlong DirectCapacity(JNIEnv* env, jobject buffer) {
+  return env->GetDirectBufferAddress(buffer) == nullptr ? -1 : env->GetDirectBufferCapacity(buffer);
+}
+
 void CheckPlane(JNIEnv* env, jobject plane, jint row_stride, jint pixel_stride, Pixel last) {
   RequireNotNull(env, plane, "A plane's buffer");
   const int64_t end = last.y * row_stride + last.x * pixel_stride;
-  if (row_stride < 0 || pixel_stride < 0 || end >= env->GetDirectBufferCapacity(plane)) {
+  if (row_stride < 0 || pixel_stride < 0 || end >= DirectCapacity(env, plane)) {
     ThrowIllegalArgument(env, "A plane's buffer is not direct, or is too small for its image");
   }
 }
@@ -65,7 +73,7 @@ void CheckPlane(JNIEnv* env, jobject plane, jint row_stride, jint pixel_stride, 
 void CheckOutput(JNIEnv* env, jobject output, jint offset, Pixel tensor) {
   static const Class buffer(env, "java/nio/Buffer");
   static const jmethodID is_read_only = buffer.Method(env, "isReadOnly", "()Z");
-  if (offset < 0 || offset + 3 * tensor.x * tensor.y > env->GetDirectBufferCapacity(output) ||
+  if (offset < 0 || offset + 3 * tensor.x * tensor.y > DirectCapacity(env, output) ||
       Checked(env, env->CallBooleanMethod(output, is_read_only))) {
     ThrowIllegalArgument(env,
                          "The output needs a direct, writable buffer, with room for the "

@@ -32,9 +32,13 @@ class SymbolsTest(unittest.TestCase):
         for library in ("mobilenet_v2", "lstm", "transformer"):
             self.assertEqual(matching("pytorch_q|qnnpack::", library), [], library)
 
-    def test_only_a_model_that_can_reach_xnnpack_carries_it(self):
-        self.assertIn("xnn_create_convolution2d_nhwc_f32", names("mobilenet_v2"))
-        self.assertEqual(matching("^xnn_", "control_flow"), [])
+    def test_only_a_model_with_layers_carries_their_microkernels(self):
+        self.assertTrue(matching("^xnn_f32_dwconv.*ukernel", "mobilenet_v2"))
+        self.assertEqual(matching("^xnn_.*(conv|gemm)", "control_flow"), [])
+
+    def test_a_library_carries_only_the_fast_paths_that_its_model_can_reach(self):
+        self.assertTrue(matching("^xnn_f32_vtanh", "lstm"))
+        self.assertEqual(matching("^xnn_f32_v(tanh|sigmoid|gelu)", "mobilenet_v2"), [])
 
     def test_a_float_model_carries_no_8_bit_microkernel(self):
         self.assertTrue(matching("^xnn_f32_gemm.*ukernel", "mobilenet_v2"))

@@ -19,6 +19,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 import org.pytorch.LiteModuleLoader;
+import org.pytorch.LitePyTorchAndroid;
 import org.pytorch.PyTorchAndroid;
 
 /** Assets, from a manager that behaves as Android documents its own. */
@@ -87,6 +88,12 @@ public class AssetsTest {
         file.close();
       }
     };
+  }
+
+  @Test
+  public void theClassOfTheLiteArchivesLoadsAssetsToo() throws Exception {
+    LitePyTorchAndroid.setNumThreads(2);
+    assertMatchesEager(LitePyTorchAndroid.loadModuleFromAsset(assets, "stored"));
   }
 
   @Test
