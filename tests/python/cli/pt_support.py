@@ -21,8 +21,8 @@ CODE = {
     "libdemo_runtime.lo": {
         "native_Activation": {"_ZN2at6native4reluERKNS_6TensorE": 7000},
         "native_cpu_BinaryOpsKernel": {"_ZN2at6native12_GLOBAL__N_110mul_kernelEv": 30000},
-        "native_xnnpack_Linear": {"_ZL6helperv": 5000},
-        "xnnpack_operators_fully-connected-nc": {"xnn_create_fully_connected_nc_f32": 11000},
+        "runtime_fast_linear": {"_ZL6helperv": 5000},
+        "xnnpack_configs_gemm-config": {"xnn_init_f32_gemm_config": 11000},
     },
     "libpytorch_core.lo": {"c10_core": {"_ZN3c1010TensorImplD2Ev": 20000}},
     "libglue.a": {"jni": {"Java_entry": 3000}},

@@ -97,9 +97,10 @@ def test_whatever_makes_a_quantized_tensor_brings_its_kernels(need):
 
 
 def test_a_backend_comes_only_with_a_model_that_reaches_it():
-    assert make_plan(selected(model("methods.ptl"))).backend_symbols == []
+    assert make_plan(selected(uses("aten::size"))).backend_symbols == []
+    assert "xnn_init_f32_gemm_config" not in selected(model("methods.ptl"))
     prepacked = make_plan(selected(model("prepacked.ptl"))).backend_symbols
-    assert "xnn_create_fully_connected_nc_f32" in prepacked
+    assert "xnn_init_f32_gemm_config" in prepacked
     assert kinds.QNNPACK not in prepacked
     assert kinds.QNNPACK in make_plan(selected(model("dynamic.ptl"))).backend_symbols
 
@@ -118,7 +119,7 @@ def test_classes_reach_what_loading_them_calls():
         assert convolution.chain(f"aten::{name}")[0] == "model.ptl"
     assert kinds.QNNPACK in convolution
     prepacked = selected(uses(classes=["xnnpack.Conv2dOpContext"]))
-    assert "xnn_create_convolution2d_nhwc_f32" in prepacked
+    assert "xnn_init_f32_dwconv_config" in prepacked
     assert prepacked.chain("aten::contiguous")[0] == "model.ptl"
 
 
@@ -185,7 +186,9 @@ def test_backends_have_the_kernels_of_their_architecture(architecture, wanted, f
 
 def test_the_rules_have_flags_for_every_set_in_the_index():
     starlark = {"visibility": lambda _: None, "struct": dict, "Label": str, "select": lambda _: []}
-    exec((PROJECT / "third_party/flags.bzl").read_text(), starlark)
+    starlark["load"] = lambda *_: None
+    for file in ("toolchains/platforms.bzl", "third_party/flags.bzl"):
+        exec((PROJECT / file).read_text(), starlark)
     assert {file.flags for file in INDEX.files.values()} <= {
         *starlark["TORCH_SETS"],
         *starlark["OWN_SETS"],
@@ -224,7 +227,7 @@ def test_without_xnnpack_its_shim_answers_in_its_place(operator):
     ],
 )
 def test_an_index_that_is_stale_stops_the_build(tmp_path, file, old, new, stale):
-    for folder in ("runtime", "third_party", "tools/ptmobile"):
+    for folder in ("runtime", "third_party", "toolchains", "tools/ptmobile"):
         shutil.copytree(PROJECT / folder, tmp_path / folder)
     text = (tmp_path / file).read_text()
     assert old in text

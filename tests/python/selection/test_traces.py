@@ -114,8 +114,9 @@ def test_what_was_not_traced_keeps_its_closure_and_dtypes(other):
 def test_an_untraced_model_keeps_what_loading_can_call():
     narrow = traced(uses(ADD), ADD_FLOATS)
     loading = "aten::set_.source_Storage_storage_offset"
-    assert loading not in selected(narrow).operators
-    assert loading in selected(narrow, uses("aten::size")).operators
+    # With XNNPACK, the fast path of `add` reaches it too.
+    assert loading not in selected(narrow, xnnpack=False).operators
+    assert loading in selected(narrow, uses("aten::size"), xnnpack=False).operators
 
 
 def test_traces_of_one_model_merge():
