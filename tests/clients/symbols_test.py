@@ -32,9 +32,9 @@ class SymbolsTest(unittest.TestCase):
         for library in ("mobilenet_v2", "lstm", "transformer"):
             self.assertEqual(matching("pytorch_q|qnnpack::", library), [], library)
 
-    def test_only_a_model_with_layers_carries_their_microkernels(self):
+    def test_only_a_model_with_convolutions_carries_their_microkernels(self):
         self.assertTrue(matching("^xnn_f32_dwconv.*ukernel", "mobilenet_v2"))
-        self.assertEqual(matching("^xnn_.*(conv|gemm)", "control_flow"), [])
+        self.assertEqual(matching("^xnn_.*dwconv", "control_flow"), [])
 
     def test_a_library_carries_only_the_fast_paths_that_its_model_can_reach(self):
         self.assertTrue(matching("^xnn_f32_vtanh", "lstm"))

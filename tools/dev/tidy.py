@@ -16,6 +16,12 @@ from ptmobile.catalog.parts import load_parts
 
 # An empty file that can include whatever one of ours can. Its flags serve for them all.
 _PROBE = "//tools/dev:tidy_probe"
+# A part of the runtime is compiled after the prelude and a slice, as PyTorch's files are.
+_PRELUDE = [
+    *(f'-DPT_{kind}=""' for kind in ("CLASSES", "OPERATORS", "STUBS")),
+    "-DPT_DTYPES=",
+    *("-include", "runtime/stubs/prelude.h", "-include", "runtime/stubs/slice.h"),
+]
 
 
 def main(files: Sequence[str]) -> int:
@@ -28,8 +34,7 @@ def main(files: Sequence[str]) -> int:
 
     def check(file: str) -> bool:
         command = [str(prefix / "bin/clang-tidy"), f"--config-file={pins.PROJECT}/.clang-tidy"]
-        # A part of the runtime is compiled after the prelude, as PyTorch's files are.
-        prelude = ["-include", "runtime/stubs/prelude.h"] if file in load_parts() else []
+        prelude = _PRELUDE if file in load_parts() else []
         command += ["--quiet", file, "--", *flags, *prelude]
         result = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
         print(result.stdout + result.stderr if result.returncode else f"{file}: ok", flush=True)

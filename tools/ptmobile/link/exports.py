@@ -10,6 +10,8 @@ from ptmobile.catalog.data import POLICY, any_name
 from ptmobile.errors import InputError
 
 _C_API = "ptmobile_*"
+# The Java rules export JNI_OnLoad in case the user's own code has one.
+_NEED_NO_MATCH = ("api", "srcs", "JNI_OnLoad")
 _PATTERN = re.compile(r"[\w:*~]+")
 
 
@@ -45,7 +47,7 @@ def exported(
 def unmatched(exports: Sequence[str], symbols: Iterable[str], own: Sequence[Object]) -> list[str]:
     """The entries of `exports` that stand for none of the exported symbols."""
     names = set(map(qualified_name, symbols))
-    patterns = {x: _C_API if x == "c" else x for x in exports if x not in ("api", "srcs")}
+    patterns = {x: _C_API if x == "c" else x for x in exports if x not in _NEED_NO_MATCH}
     idle = [x for x, name in patterns.items() if not any(map(any_name([name]).fullmatch, names))]
     return idle + ["srcs"] * ("srcs" in exports and not own)
 
