@@ -29,6 +29,11 @@ def test_by_default_a_trace_keeps_every_operator_and_file():
     assert narrow.dtypes["bmm"] == {"Bool", "Double", "Float", "Long"}
 
 
+def test_by_default_a_trace_of_integers_keeps_the_dtypes_that_kernels_make():
+    narrow = by_default(uses(ADD), trace([ADD], add_stub=["Int"]))
+    assert narrow.dtypes["add_stub"] == {"Bool", "Double", "Float", "Int", "Long"}
+
+
 @pytest.mark.parametrize(
     ("need", "dtype"),
     [
