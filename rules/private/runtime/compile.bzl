@@ -124,8 +124,8 @@ def _selected_impl(ctx):
         context = getattr(ctx.attr, library)[0][CcInfo].compilation_context
         outputs.append(compile_sources(cc, "selected_" + key, [folders[key]], COMMON_FLAGS + BACKEND_FLAGS[cc.architecture] + flags, [context]))
     for key, section in extra.items():
-        context = getattr(ctx.attr, section)[0][CcInfo].compilation_context
-        outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_" + key, [folders[key]], "size", [context]))
+        contexts = own if key == "declarations" else [getattr(ctx.attr, section)[0][CcInfo].compilation_context]
+        outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_" + key, [folders[key]], "size", contexts))
     return [PtObjectsInfo(outputs = cc_common.merge_compilation_outputs(compilation_outputs = outputs))]
 
 selected = rule(
