@@ -198,7 +198,7 @@ void Filter::RunPass(const Pass& pass, const Images& images, const void* zeros) 
   const size_t columns = g.outputs / g.groups, depth_bytes = pass.depth * element_bytes_;
   const size_t out_bytes = g.outputs * element_bytes_, panel_bytes = gemm_.nr * element_bytes_;
   const Pixels in = {static_cast<const char*>(images.in), images.in_size,
-                     g.inputs * element_bytes_};
+                     static_cast<size_t>(g.inputs) * element_bytes_};
   const Pixels out = {nullptr, images.out_size, out_bytes};
   const size_t kernel = KernelFor(gemm_, rows), mr = kernel + 1;
   const bool is_product = g.kernel == Pair{1, 1} && g.stride == Pair{1, 1} &&
