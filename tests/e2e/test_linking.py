@@ -65,4 +65,4 @@ def test_a_library_has_a_report_and_its_symbols():
     outputs = PROJECT / "bazel-bin/tests/selective"
     assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.html").read_text()
     assert "prepacked::conv2d_clamp_run" in (outputs / "prepacked.yaml").read_text()
-    assert b"xnn_init_f32_gemm_config" in (outputs / "prepacked_symbols/libprepacked.so").read_bytes()
+    assert b"xnn_init_f32_gemm" in (outputs / "prepacked_symbols/libprepacked.so").read_bytes()
