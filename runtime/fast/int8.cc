@@ -27,6 +27,19 @@ void ForgetUnused() {
 
 const auto installed = internal::forget_unused_layers = &ForgetUnused;
 
+// Some ARM microkernels add two products in 16 bits, which overflows if both are -128 by -128.
+bool MayOverflow(const at::Tensor& weight) {
+  const int64_t outputs = weight.size(0), each = weight.numel() / outputs;
+  if (!weight.is_non_overlapping_and_dense() || (outputs > 1 && weight.stride(0) != each)) {
+    return true;
+  }
+  const auto* row = static_cast<const int8_t*>(weight.const_data_ptr());
+  for (int64_t i = 0; i < outputs; ++i, row += each) {
+    if (std::count(row, row + each, INT8_MIN) > 1) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Int8Weights> ReadWeights(
@@ -41,6 +54,7 @@ std::optional<Int8Weights> ReadWeights(
   if (!weight.defined() || weight.scalar_type() != at::kQInt8 || weight.numel() == 0) {
     return std::nullopt;
   }
+  if (MayOverflow(weight)) return std::nullopt;
   const int64_t outputs = weight.size(0);
   Int8Weights result = {weight, std::vector<float>(outputs), std::vector<float>(outputs)};
   if (weight.qscheme() == at::kPerTensorAffine) {

@@ -19,7 +19,7 @@ struct Int8Weights {
   std::vector<float> scales, biases;  // For each output channel.
 };
 
-// Nothing, if the weights are not symmetric, or QNNPACK has already packed and freed them.
+// Nothing, if the weights are not symmetric, could overflow, or QNNPACK has already freed them.
 std::optional<Int8Weights> ReadWeights(
     c10::function_ref<std::tuple<at::Tensor, std::optional<at::Tensor>>()> unpack);
 
