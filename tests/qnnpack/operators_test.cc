@@ -126,6 +126,17 @@ void CompareQuantizingInfinity() {
   Compare("aten::quantize_per_tensor", {x, kScale, 100, at::kQUInt8}, [&] { return x; });
 }
 
+// The largest products that a layer can meet. Two of them do not fit in 16 bits.
+void CompareExtremeProducts() {
+  const at::Tensor least = Floats({8, 32}, [](int64_t) { return -128.f; });
+  const at::Tensor weight = Call("aten::quantize_per_tensor", {least, 1.0, 0, at::kQInt8});
+  const c10::IValue none;
+  const c10::IValue packed = CallForAll("quantized::linear_prepack", {weight, none}).front();
+  const at::Tensor x = Floats({4, 32}, [](int64_t i) { return i == 0 ? 255.f : 0.f; });
+  Compare("quantized::linear_dynamic", {x, packed},
+          [&] { return CallPlain("aten::linear", {x, weight, none}); }, {0, 1e-2});
+}
+
 }  // namespace
 }  // namespace ptmobile::testing
 
@@ -145,6 +156,7 @@ int main() {
     ComparePools();
     CompareMeanAndShuffle();
   }
+  CompareExtremeProducts();
   CompareLongSoftmax();
   CompareQuantizingInfinity();
   return Verdict();
