@@ -65,7 +65,7 @@ def _link_flags(ctx, cc, script, link_map):
     # A sanitizer's functions are in the program that loads the library.
     flags += [] if cc.sanitized else ["-z,defs"]
     if cc.android:
-        flags += ["-z,max-page-size=16384", "--no-rosegment", "--icf=safe"]
+        flags += ["-z,max-page-size=16384", "-z,common-page-size=16384", "--no-rosegment", "--icf=safe"]
     elif cc.compact_link:
         flags += ["--icf=safe", "-z,pack-relative-relocs"]
     return ["-Wl," + flag for flag in flags] + ctx.attr.linkopts
