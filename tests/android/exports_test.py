@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from ptandroid import archive
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import read_objects
 
 LIBRARY = sys.argv[1]
 

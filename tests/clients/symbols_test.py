@@ -5,7 +5,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import read_objects
 from ptmobile.binary.mangling import qualified_name
 
 FILES = {name: Path(file) for name, file in (word.split("=") for word in sys.argv[1:])}

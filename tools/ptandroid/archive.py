@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ptandroid.zips import write_zip
-from ptmobile.binary import Object
+from ptmobile.binary import open_object
 from ptmobile.errors import InputError, run_tool
 
 _MANIFEST = """\
@@ -28,7 +28,8 @@ _SYSTEM_LIBRARIES = frozenset(f"lib{name}.so" for name in _SYSTEM.split())
 
 def _native_library(entry: str, path: Path) -> bytes:
     data = path.read_bytes()
-    if others := [name for name in Object(entry, data).needed() if name not in _SYSTEM_LIBRARIES]:
+    needed = open_object(entry, data).needed()
+    if others := [name for name in needed if name not in _SYSTEM_LIBRARIES]:
         raise InputError(
             entry,
             f"needs {', '.join(others)}, which is neither in Android nor in the archive",

@@ -7,11 +7,26 @@ load("//third_party:flags.bzl", "COMMON_FLAGS", "CXX_FLAGS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_sources", "libraries_of", "whole_archive")
 load(":compile.bzl", "with_plan")
+load(":elf.bzl", "ELF")
 load(":notices.bzl", "named_notices", "notices_folder")
 load(":plan.bzl", "ClientInfo")
 load(":report.bzl", "REPORT_ATTRS", "report")
 
 visibility("//rules/...")
+
+def _format(_cc):
+    """All that depends on the format of the target's object files.
+
+    Returns:
+      A struct of these fields.
+        name: its key in FORMATS of tools/ptmobile/binary.
+        exports_file: the name of the file that tells the linker what to export.
+        library_file: the name of a shared library, with {} for the target's name.
+        library_flags(cc, file_name, exports, link_map): for the link of the shared library.
+        runtime_flags(cc): for every link that holds a runtime.
+        strip_flags: for the toolchain's `strip`.
+    """
+    return ELF
 
 def _own_archive(ctx, cc, part, outputs):
     """Archives a part that another runtime would define again.
@@ -23,15 +38,16 @@ def _own_archive(ctx, cc, part, outputs):
     return whole_archive(cc, name.format(ctx.label.name, part), outputs)
 
 def _seal(ctx, cc, archives):
-    """Compiles the runtime's last source, and writes its version script."""
+    """Compiles the runtime's last source, and writes its list of exports."""
     client = ctx.attr.plan[ClientInfo]
     plan = ctx.attr.plan[PtPlanInfo].plan
     source = ctx.actions.declare_file(ctx.label.name + "_link/seal.cpp")
-    script = ctx.actions.declare_file(ctx.label.name + "_link/exports.lds")
+    script = ctx.actions.declare_file(ctx.label.name + "_link/" + _format(cc).exports_file)
     entry_points = [client.entry_points] if client.entry_points else []
     deps = [archive_of(library) for library in libraries_of(client.cc_info.linking_context)]
     deps = [archive for archive in deps if archive and archive != client.entry_points]
-    args = step_args(ctx).add("--plan", plan).add("--source", source).add("--version-script", script)
+    args = step_args(ctx).add("--plan", plan).add("--source", source).add("--exports-file", script)
+    args.add("--format", _format(cc).name)
     args.add_all("--archives", archives).add_all("--deps", deps).add_all("--entry-points", entry_points)
     args.add_all(ctx.attr.exports, format_each = "--export=%s")
     run_step(ctx, "seal", args, depset([plan] + archives + deps + entry_points), [source, script], "Sealing %{label}")
@@ -46,58 +62,40 @@ def _runtime(ctx, cc):
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
         libraries = depset([seal, selected]),
-        user_link_flags = ["-Wl,--gc-sections", "-ldl", "-lm"] + (["-llog"] if cc.android else []),
+        user_link_flags = _format(cc).runtime_flags(cc),
     )
     own = CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])))
     client = ctx.attr.plan[ClientInfo].cc_info
     return cc_common.merge_cc_infos(direct_cc_infos = [ctx.attr._model[CcInfo]], cc_infos = [own, client, core]), script
 
-def _link_flags(ctx, cc, script, link_map):
-    flags = [
-        "--build-id=sha1",
-        "--version-script=" + script.path,
-        "-Bsymbolic",
-        "-Map=" + link_map.path,
-        "-O2",
-        "-soname=lib{}.so".format(ctx.label.name),
-    ]
-
-    # A sanitizer's functions are in the program that loads the library.
-    flags += [] if cc.sanitized else ["-z,defs"]
-    if cc.android:
-        flags += ["-z,max-page-size=16384", "-z,common-page-size=16384", "--no-rosegment", "--icf=safe"]
-    elif cc.compact_link:
-        flags += ["--icf=safe", "-z,pack-relative-relocs"]
-    return ["-Wl," + flag for flag in flags] + ctx.attr.linkopts
-
-def _strip(ctx, cc, unstripped):
-    stripped = ctx.actions.declare_file("lib{}.so".format(ctx.label.name))
+def _strip(ctx, cc, unstripped, stripped):
     ctx.actions.run(
         executable = cc.toolchain.strip_executable,
-        arguments = [ctx.actions.args().add("--strip-all").add("-o", stripped).add(unstripped)],
+        arguments = [ctx.actions.args().add_all(_format(cc).strip_flags).add("-o", stripped).add(unstripped)],
         inputs = depset([unstripped], transitive = [cc.toolchain.all_files]),
         outputs = [stripped],
         mnemonic = "PtStrip",
         progress_message = "Stripping %{output}",
         toolchain = None,
     )
-    return stripped
 
 def _link_impl(ctx):
     cc = cc_setup(ctx)
     cc_info, script = _runtime(ctx, cc)
     link_map = ctx.actions.declare_file(ctx.label.name + "_link/link.map")
+    file_name = _format(cc).library_file.format(ctx.label.name)
     library = cc_common.link(
         name = "{0}_symbols/{0}".format(ctx.label.name),
         additional_inputs = [script],
         additional_outputs = [link_map],
         linking_contexts = [cc_info.linking_context],
         output_type = "dynamic_library",
-        user_link_flags = _link_flags(ctx, cc, script, link_map),
+        user_link_flags = _format(cc).library_flags(cc, file_name, script, link_map) + ctx.attr.linkopts,
         **cc.common
     ).library_to_link
     unstripped = library.resolved_symlink_dynamic_library or library.dynamic_library
-    stripped = _strip(ctx, cc, unstripped)
+    stripped = ctx.actions.declare_file(file_name)
+    _strip(ctx, cc, unstripped, stripped)
     client = ctx.attr.plan[ClientInfo]
     notices = named_notices(ctx.files._notices, [cc_info])
     return [

@@ -5,11 +5,12 @@ import subprocess
 import pytest
 from selecting import INDEX, PROJECT, compiled, tool
 
-from ptmobile.binary import exports_file, read_objects
+from ptmobile.binary import FORMATS, read_objects
 from ptmobile.binary.mangling import qualified_name
 from ptmobile.errors import InputError
 from ptmobile.link import exports, seal
 
+ELF = FORMATS["elf"]
 RUNTIME = """
 #include <cstdio>
 #include <cstdlib>
@@ -45,7 +46,7 @@ def sealed(tmp_path_factory):
     runtime = compiled(folder, "runtime.cc", RUNTIME, *flags)
     client = compiled(folder, "client.cc", CLIENT)
     symbols = seal.unresolved(read_objects(runtime), read_objects(client))
-    compiled(folder, "seal.cc", seal.seal_source(INDEX, symbols, MANIFEST), *flags)
+    compiled(folder, "seal.cc", seal.seal_source(INDEX, symbols, MANIFEST, ELF), *flags)
     tool(folder, "g++", "seal.o", runtime, client, "-o", "program")
     return folder, symbols
 
@@ -79,7 +80,7 @@ def test_a_sealed_path_names_what_is_missing(sealed, path, said):
 def test_a_missing_variable_fails_the_link(tmp_path):
     reader = "namespace c10 { extern int absent; }\nint main() { return c10::absent; }"
     runtime = compiled(tmp_path, "runtime.cc", reader)
-    source = seal.seal_source(INDEX, seal.unresolved(read_objects(runtime), []), "{}")
+    source = seal.seal_source(INDEX, seal.unresolved(read_objects(runtime), []), "{}", ELF)
     compiled(tmp_path, "seal.cc", source, "-std=c++17", f"-I{PROJECT}")
     command = ["g++", "seal.o", runtime]
     assert (
@@ -128,7 +129,7 @@ def objects(tmp_path_factory):
 def test_exports(tmp_path, objects, entries, has_srcs, names):
     linked, own = (list(read_objects(path)) for path in objects)
     symbols = exports.exported(entries, ["ones"], linked, own if has_srcs else [])
-    (tmp_path / "exports.lds").write_text(exports_file(symbols))
+    (tmp_path / "exports.lds").write_text(ELF.exports_file(symbols))
     tool(
         tmp_path, "g++", "-shared", "-s", "-Wl,--version-script=exports.lds", *objects, "-o", "a.so"
     )

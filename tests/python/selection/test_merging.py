@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selecting import FIXTURES, INDEX, files, model, selected, step, trace, traced, uses
 
+from ptmobile.binary import FORMATS
 from ptmobile.catalog.index import load_index
 from ptmobile.catalog.names import SCALAR_TYPES
 from ptmobile.errors import InputError
@@ -193,7 +194,8 @@ def test_odd_names_from_files_stay_text():
     stubs = [torch_stub(n, INDEX.files[n], part, plan.settings) for n, part in plan.files.items()]
     assert any('{"add_stub", Mask(Dtype::Float)}' in stub for stub in stubs)
     assert not any("odd" in stub for stub in stubs)
-    (line,) = (x for x in seal.seal_source(INDEX, [], plan.contents).splitlines() if "odd" in x)
+    source = seal.seal_source(INDEX, [], plan.contents, FORMATS["elf"])
+    (line,) = (x for x in source.splitlines() if "odd" in x)
     literal = line.removeprefix("static const char kSelection[] = ").removesuffix(";")
     assert "??" not in literal
     assert json.loads(literal.replace("\\?", "?")) == plan.contents

@@ -6,7 +6,7 @@ import random
 import pytest
 from selecting import compiled, tool
 
-from ptmobile.binary.elf import Symbol, read_objects
+from ptmobile.binary import Symbol, read_objects
 from ptmobile.binary.mangling import entry_point, names_variable, qualified_name, stub_of_kernel
 from ptmobile.errors import InputError
 

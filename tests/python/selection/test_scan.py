@@ -3,7 +3,7 @@
 import pytest
 from selecting import INDEX, compiled, selected, step, tool, uses
 
-from ptmobile.binary.elf import read_objects
+from ptmobile.binary import read_objects
 from ptmobile.errors import InputError
 from ptmobile.needs.scan import scan
 from ptmobile.selection import checks

@@ -54,7 +54,7 @@ def run(options: Namespace) -> None:
         if item.listed and item.contents:
             if item.contents != library.contents:
                 fix = "give the `selection` output of the same build, or leave it out"
-                raise InputError(item.name, f"is not the selection of {library.file}", fix)
+                raise InputError(item.name, f"is not the selection of {library.binary.file}", fix)
             listed = item.listed
     needs, _ = traced_needs(index, [i for i in items if not (i.listed and i.contents)], options)
     if needs and not listed:

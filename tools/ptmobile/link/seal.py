@@ -13,7 +13,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ptmobile.binary import Object, entry_point, names_variable, qualified_name, stub_of_kernel
+from ptmobile.binary import (
+    Format,
+    Object,
+    entry_point,
+    names_variable,
+    qualified_name,
+    stub_of_kernel,
+)
 from ptmobile.catalog.index import STUB, Index, split_node
 from ptmobile.generate.c_text import c_string
 
@@ -37,8 +44,6 @@ _PREAMBLE = """\
 // A stub starts as null pointers, and looks its kernel up on the first call.
 #define STUB(id, symbol) \\
   __attribute__((weak, visibility("hidden"))) void* id[8] __asm__(symbol) = {};
-#define ALIAS(symbol, target) \\
-  __asm__(".weak " symbol "\\n.hidden " symbol "\\n.set " symbol "," target);
 
 struct __attribute__((visibility("hidden"))) PtAbsent { virtual ~PtAbsent(); };
 PtAbsent::~PtAbsent() = default;
@@ -63,8 +68,8 @@ def unresolved(runtime: Iterable[Object], clients: Iterable[Object]) -> list[str
     return sorted(name for name in needed - defined if _OURS.match(qualified_name(name)))
 
 
-def seal_source(index: Index, symbols: Sequence[str], contents: str) -> str:
-    return "\n".join([_PREAMBLE, *_identity(contents), *_definitions(index, symbols), ""])
+def seal_source(index: Index, symbols: Sequence[str], contents: str, form: Format) -> str:
+    return "\n".join([_PREAMBLE, *_identity(contents), *_definitions(index, symbols, form), ""])
 
 
 def _identity(contents: str) -> Iterator[str]:
@@ -75,20 +80,25 @@ def _identity(contents: str) -> Iterator[str]:
     yield '__attribute__((constructor)) static void Keep() { __asm__("" :: "r"(kSelection)); }'
 
 
-def _definitions(index: Index, symbols: Sequence[str]) -> Iterator[str]:
+def _alias(form: Format, label: str, target: str) -> str:
+    lines = form.alias.format(symbol=label, target=form.prefix + target).splitlines()
+    return '__asm__("{}");'.format("\\n".join(lines))
+
+
+def _definitions(index: Index, symbols: Sequence[str], form: Format) -> Iterator[str]:
     stubs = {rest for kind, rest in map(split_node, index.nodes) if kind == STUB}
     stubs = {name.rpartition("::")[2] for name in stubs} | set(map(stub_of_kernel, symbols))
     for number, symbol in enumerate(symbols):
-        name = qualified_name(symbol)
+        name, label = qualified_name(symbol), form.prefix + symbol
         if name.startswith("vtable "):
-            yield f'ALIAS("{symbol}", "pt_absent_vtable")'
+            yield _alias(form, label, "pt_absent_vtable")
         elif name.startswith("typeinfo "):
-            yield f'ALIAS("{symbol}", "_ZTI8PtAbsent")'
+            yield _alias(form, label, "_ZTI8PtAbsent")
         elif stub := stub_of_kernel(symbol):
-            yield f'KERNEL(pt_{number}, "{symbol}", "the kernel of {stub}")'
+            yield f'KERNEL(pt_{number}, "{label}", "the kernel of {stub}")'
         elif names_variable(symbol):
             if name.rpartition("::")[2] in stubs:
-                yield f'STUB(pt_{number}, "{symbol}")'
+                yield f'STUB(pt_{number}, "{label}")'
         else:
             operator = index.entry_points.get(entry_point(name) or "")
-            yield f'THROWS(pt_{number}, "{symbol}", "{operator or name}")'
+            yield f'THROWS(pt_{number}, "{label}", "{operator or name}")'

@@ -69,10 +69,10 @@ def family(operator: str) -> str:
 def by_section(library: Library) -> Breakdown:
     """All that a library shows without its link map."""
     tree = Tree()
-    for name, size, loaded in library.sections():
+    for name, size, loaded in library.binary.sections():
         kinds = (kind for pattern, kind in _SECTION_KINDS if pattern.match(name))
         tree.add((_UNSTRIPPED if _is_debug(name, loaded) else next(kinds, LINKER), name), size)
-    tree.add(HEADERS[:2], len(library.data) - tree.size)
+    tree.add(HEADERS[:2], len(library.binary.data) - tree.size)
     return Breakdown(tree)
 
 
@@ -86,7 +86,8 @@ def by_origin(
     _check_map(library, pieces)
     contents = library.contents
     called = {name for need in needs for name in start_nodes(index, Need("", symbols=need.symbols))}
-    owners = Owners(index, held_nodes(index, contents, sorted(called)), library.architecture)
+    walk = held_nodes(index, contents, sorted(called))
+    owners = Owners(index, walk, library.binary.architecture)
     origins = Origins(index)
     groups: dict[tuple[str, str, frozenset[str]], Counter[str]] = defaultdict(Counter)
     for piece in pieces:
@@ -119,10 +120,12 @@ def by_origin(
 
 def _check_map(library: Library, pieces: Sequence[Piece]) -> None:
     code = sum(piece.size for piece in pieces if piece.section == ".text")
-    actual = sum(section.size for section in library.sections() if section.name == ".text")
-    if code != actual or sum(piece.size for piece in pieces) > len(library.data):
+    actual = sum(section.size for section in library.binary.sections() if section.name == ".text")
+    if code != actual or sum(piece.size for piece in pieces) > len(library.binary.data):
         cause = f"does not match the link map: its code is {actual:,} bytes, the map's {code:,}"
-        raise InputError(library.file, cause, "give the map from the link that made this library")
+        raise InputError(
+            library.binary.file, cause, "give the map from the link that made this library"
+        )
 
 
 def _function(piece: Piece) -> str:
@@ -159,10 +162,10 @@ def _tree(library: Library, leaves: Mapping[tuple[str, ...], Counter[str]]) -> T
         ranked = sorted(functions.items(), key=lambda item: (-item[1], item[0]))
         for rank, (name, size) in enumerate(ranked):
             tree.add((*path, name if rank < _FUNCTIONS_KEPT else "smaller functions"), size)
-    for name, size, loaded in library.sections():
+    for name, size, loaded in library.binary.sections():
         if _is_debug(name, loaded):
             tree.add((_UNSTRIPPED, name), size)
-    tree.add(HEADERS[:2], len(library.data) - tree.size)
+    tree.add(HEADERS[:2], len(library.binary.data) - tree.size)
     return tree
 
 

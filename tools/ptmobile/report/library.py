@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptmobile.binary import Object, is_object
+from ptmobile.binary import Object, is_object, open_object
 from ptmobile.errors import InputError
 from ptmobile.models import Kind, kind_of
 from ptmobile.report.carried import contents_in
@@ -20,8 +20,9 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, Runtime
 _FIX = "give the output of a pt_selective_library or a pt_android_archive"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Library(Object):
+@dataclass(frozen=True)
+class Library:
+    binary: Object
     contents: Contents
 
 
@@ -29,17 +30,17 @@ def find_library(path: Path) -> Library | None:
     """The runtime in the file, if it has one. Of an archive's ABIs, the first by name."""
     found = []
     try:
-        for item in _binaries(path):
-            if is_object(item.data) and (contents := contents_in(item.data, item.file)):
-                found.append(Library(item.name, item.data, item.file, contents=contents))
+        for name, data, file in _binaries(path):
+            if is_object(data) and (contents := contents_in(data, file)):
+                found.append(Library(open_object(name, data, file), contents))
     except OSError as error:
         raise InputError(str(path), f"cannot be read: {error.strerror or error}", _FIX) from None
     except _ZIP_ERRORS:
         raise InputError(str(path), "is a damaged or encrypted zip archive", _FIX) from None
     for other in found:
-        other.sections()  # The selection lies early in the file, so it outlives a cut.
+        other.binary.sections()  # The selection lies early in the file, so it outlives a cut.
         if other.contents != found[0].contents:
-            cause = f"holds different runtimes in {found[0].name} and {other.name}"
+            cause = f"holds different runtimes in {found[0].binary.name} and {other.binary.name}"
             raise InputError(str(path), cause, "unzip it, and name one library")
     return found[0] if found else None
 
@@ -50,13 +51,14 @@ def read_library(path: Path) -> Library:
     raise InputError(str(path), "is not a library that carries its selection", _FIX)
 
 
-def _binaries(path: Path) -> Iterator[Object]:
+def _binaries(path: Path) -> Iterator[tuple[str, bytes, str]]:
+    """The name and the content of each, and what messages call it."""
     kind = kind_of(path)
     if kind is Kind.COMPILED:
-        yield Object(path.name, path.read_bytes(), str(path))
+        yield path.name, path.read_bytes(), str(path)
     elif kind is Kind.APP:
         with zipfile.ZipFile(path) as archive:
             for name in sorted(name for name in archive.namelist() if name.endswith(".so")):
                 if archive.getinfo(name).file_size > _MAX_BYTES:
                     raise InputError(str(path), f"{name} is over {_MAX_BYTES >> 30} GiB", _FIX)
-                yield Object(name, archive.read(name), f"{path}: {name}")
+                yield name, archive.read(name), f"{path}: {name}"

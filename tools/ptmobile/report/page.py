@@ -49,15 +49,15 @@ def describe(
         for family, names in families.items()
     ]
     return {
-        "library": library.name,
-        "architecture": library.architecture,
-        "bytes": len(library.data),
+        "library": library.binary.name,
+        "architecture": library.binary.architecture,
+        "bytes": len(library.binary.data),
         "selection": dataclasses.asdict(contents),
         "mapped": parts.mapped,
         "base": parts.base,
         "sources": [dataclasses.asdict(cost) for cost in parts.costs],
         "operators": sorted(operators, key=lambda o: (-o["bytes"], not o["root"], o["name"])),
-        "tree": _node(library.name, parts.tree),
+        "tree": _node(library.binary.name, parts.tree),
     }
 
 

@@ -1,4 +1,4 @@
-"""Writes a runtime's last source and its version script, from its compiled archives."""
+"""Writes a runtime's last source and its list of exports, from its compiled archives."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ptmobile.binary import exports_file, read_objects
+from ptmobile.binary import FORMATS, read_objects
 from ptmobile.catalog.index import load_index
 from ptmobile.link import exports, seal
 from ptmobile.selection.plan import Plan
@@ -19,7 +19,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--entry-points", type=Path, nargs="+", default=[], help="that of srcs")
     parser.add_argument("--export", action="append", default=[])
     parser.add_argument("--source", type=Path, required=True)
-    parser.add_argument("--version-script", type=Path, required=True)
+    parser.add_argument("--exports-file", type=Path, required=True)
+    parser.add_argument("--format", choices=FORMATS, required=True)
 
 
 def run(options: Namespace) -> None:
@@ -34,6 +35,7 @@ def run(options: Namespace) -> None:
     )
     for entry in exports.unmatched(options.export, exported, own):
         print(f"warning: exports: {entry!r} matches no visible symbol", file=sys.stderr)
-    source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.contents)
+    form = FORMATS[options.format]
+    source = seal.seal_source(index, seal.unresolved(runtime, deps + own), plan.contents, form)
     options.source.write_text(source, encoding="utf-8")
-    options.version_script.write_text(exports_file(exported), encoding="utf-8")
+    options.exports_file.write_text(form.exports_file(exported), encoding="utf-8")
