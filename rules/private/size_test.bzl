@@ -15,7 +15,10 @@ def _pt_size_test_impl(ctx):
     else:
         libraries, maps = [target[PtLibraryInfo].stripped], [target[PtLibraryInfo].link_map]
     command = [ctx.executable._tool] + libraries + ["--link-map"] + maps
-    return [launch(ctx, command + ["--max-bytes", str(ctx.attr.max_bytes)], depset(), [ctx.attr._tool])]
+
+    # An archive that has no libraries says why when it is built.
+    files = depset() if libraries else target[DefaultInfo].files
+    return [launch(ctx, command + ["--max-bytes", str(ctx.attr.max_bytes)], files, [ctx.attr._tool])]
 
 pt_size_test = rule(
     implementation = _pt_size_test_impl,

@@ -15,12 +15,12 @@ TRIPLES = ["aarch64-linux-android", "arm-linux-androideabi", "x86_64-linux-andro
 API_LEVEL = "--@rules_pytorch_mobile//toolchains:android_api_level"
 
 
-def make_ndk(folder, revision="27.2.12479018"):
+def make_ndk(folder, revision="27.2.12479018", levels=(21, 23, 29)):
     files = [
         "bin/clang",
         "lib/clang/18/include/stddef.h",
         "sysroot/usr/include/stdio.h",
-        *(f"sysroot/usr/lib/{triple}/{level}/libc.so" for triple in TRIPLES for level in (21, 29)),
+        *(f"sysroot/usr/lib/{triple}/{level}/libc.so" for triple in TRIPLES for level in levels),
     ]
     for name in files:
         file = folder / "toolchains/llvm/prebuilt/linux-x86_64" / name
@@ -65,6 +65,8 @@ def test_flags(ndk, config, flags):
     assert flags | {"-fPIC"} <= set(compiling)
     assert flags <= set(linking)
     assert {"-static-libstdc++", "-Wl,-z,max-page-size=16384", "-Wl,--no-rosegment"} <= set(linking)
+    assert "-Wl,-z,common-page-size=16384" in linking
+    assert "-faddrsig" in compiling
     assert str(ndk) not in " ".join(compiling + linking)
 
 
@@ -74,8 +76,26 @@ def test_the_api_level_is_a_setting(ndk):
     assert "-Wl,--no-rosegment" not in linking
 
 
-def test_an_api_level_that_the_ndk_lacks_lists_the_others(ndk):
-    assert "one of [21, 29]" in analyse(ndk, "--config=android_arm64", f"{API_LEVEL}=19").stderr
+@pytest.mark.parametrize(
+    ("wanted", "level", "packing"), [(22, 21, []), (25, 23, ["android"]), (40, 29, ["android+relr"])]
+)
+def test_relocations_are_packed_as_the_api_level_allows(ndk, wanted, level, packing):
+    _, linking = commands(ndk, "--config=android_arm64", f"{API_LEVEL}={wanted}")
+    assert f"--target=aarch64-linux-android{level}" in linking
+    assert [word.partition("=")[2] for word in linking if "--pack-dyn-relocs" in word] == packing
+
+
+def test_the_default_api_level_is_the_oldest_that_the_ndk_has(tmp_path):
+    later = make_ndk(tmp_path, "31.0.1", levels=(30, 35))
+    assert "--target=aarch64-linux-android30" in commands(later, "--config=android_arm64")[1]
+    default = bazel(later, "query", "--output=build", "//tests/android:archive").stdout
+    assert "min_sdk = 30," in default
+
+    flag = analyse(later, "--config=android_arm64", f"{API_LEVEL}=21").stderr
+    assert "android_api_level to 30 or more" in flag
+    archive = bazel(later, "build", "//tests/analysis/android:size_test").stderr
+    assert archive.count("Fix: set min_sdk to 30 or more") == 1
+    assert "android_api_level" not in archive
 
 
 @pytest.mark.parametrize("cause", ["is not set", "has no source.properties", "holds r25"])

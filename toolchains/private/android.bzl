@@ -9,26 +9,41 @@ visibility("public")
 # Before this, Android's crash reporter cannot unwind through lld's read-only segment.
 _FIRST_LEVEL_WITH_ROSEGMENT = 29
 
-def _android_config_impl(ctx):
-    level = ctx.attr._api_level[BuildSettingInfo].value
-    if level not in ctx.attr.api_levels:
-        fail("The NDK has no libraries for API level {}.\n  Fix: set --{} to one of {}.".format(
-            level,
+# How to pack relocations, by the first API level whose loader reads that form.
+_PACKED_RELOCATIONS = {
+    23: ["-Wl,--pack-dyn-relocs=android"],
+    28: ["-Wl,--pack-dyn-relocs=android+relr", "-Wl,--use-android-relr-tags"],
+}
+
+def _level(ctx):
+    """The newest of the NDK's API levels that the setting allows. An NDK skips some."""
+    oldest = ctx.attr.api_levels[0]
+    wanted = ctx.attr._api_level[BuildSettingInfo].value or oldest
+    if wanted < oldest:
+        fail("The NDK has no libraries for API level {}.\n  Fix: set --{} to {} or more, or leave it out.".format(
+            wanted,
             "@rules_pytorch_mobile//toolchains:android_api_level",
-            ctx.attr.api_levels,
+            oldest,
         ))
+    return max([level for level in ctx.attr.api_levels if level <= wanted])
+
+def _android_config_impl(ctx):
+    level = _level(ctx)
+    packing = [[]] + [flags for first, flags in _PACKED_RELOCATIONS.items() if first <= level]
     return clang_config(
         ctx,
         triple = "{}{}".format(ctx.attr.triple, level),
         libc = "bionic",
         sysroot = ctx.label.workspace_root + "/sysroot",
         target_flags = ctx.attr.cpu_flags,
-        compile_flags = ["-DANDROID", "-funwind-tables", "-fstack-protector-strong"],
+        # For Android, clang leaves out the table that lets the linker fold identical functions.
+        compile_flags = ["-DANDROID", "-faddrsig", "-funwind-tables", "-fstack-protector-strong"],
         cxx_flags = [],
         link_flags = [
             "-static-libstdc++",
             "-Wl,-z,max-page-size=16384",
-        ] + (["-Wl,--no-rosegment"] if level < _FIRST_LEVEL_WITH_ROSEGMENT else []),
+            "-Wl,-z,common-page-size=16384",
+        ] + packing[-1] + (["-Wl,--no-rosegment"] if level < _FIRST_LEVEL_WITH_ROSEGMENT else []),
     )
 
 _android_config = rule(
@@ -41,7 +56,7 @@ _android_config = rule(
     },
 )
 
-def android_cc_toolchain(name, triple, library_triple, cpu_flags):
+def android_cc_toolchain(name, triple, library_triple, cpu_flags, api_levels):
     """Declares the toolchain for one processor.
 
     Args:
@@ -49,15 +64,13 @@ def android_cc_toolchain(name, triple, library_triple, cpu_flags):
       triple: clang's name for the target, without an API level.
       library_triple: the name of its folder in the sysroot.
       cpu_flags: the instruction set.
+      api_levels: those that the NDK has libraries for, in order.
     """
     folder = "sysroot/usr/lib/" + library_triple
     arch = library_triple.split("-")[0]
     _android_config(
         name = name + "_config",
-        api_levels = sorted([
-            int(file.split("/")[-2])
-            for file in native.glob([folder + "/*/libc.so"], allow_empty = True)
-        ]),
+        api_levels = api_levels,
         cpu_flags = cpu_flags,
         triple = triple,
     )

@@ -1,5 +1,6 @@
 load("@rules_pytorch_mobile//toolchains:platforms.bzl", "platforms_of")
 load("@rules_pytorch_mobile//toolchains/private:android.bzl", "android_cc_toolchain")
+load(":status.bzl", "API_LEVELS")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -55,6 +56,7 @@ filegroup(
 [
     android_cc_toolchain(
         name = architecture,
+        api_levels = API_LEVELS,
         cpu_flags = entry["cpu_flags"],
         library_triple = entry["library_triple"],
         triple = entry["triple"],

@@ -1,4 +1,4 @@
-"""Rewrites the `packages` of third_party/{conda,python,browser,peers}.json from their `specs`."""
+"""Rewrites the `packages` of the tables in third_party/ from their `specs`."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from ptmobile.errors import InputError
 
 def main(arguments: Sequence[str]) -> None:
     """Updates the groups that the arguments name, as conda/clang or python/test."""
-    # Bazel unpacks its tools again when conda.json changes, so the browser has its own table.
+    # Bazel unpacks its tools again when conda.json changes, so tests have their own tables.
     resolvers = {"python": _resolve_python, "conda": _resolve_conda, "browser": _resolve_conda}
-    resolvers["peers"] = _resolve_python
+    resolvers |= {"compilers": _resolve_conda, "peers": _resolve_python}
     tables = {name: pins.read(name) for name in resolvers}
     known = [f"{name}/{group}" for name, table in tables.items() for group in table]
     parser = argparse.ArgumentParser(prog="tools/lock", description=__doc__)

@@ -7,12 +7,11 @@ load("//rules/private/support:tool.bzl", "step_args")
 load("//toolchains:platforms.bzl", "PLATFORMS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
-load(":ndk.bzl", "ndk_attrs")
+load(":ndk.bzl", "FIRST_API_LEVEL", "OLDEST_API_LEVEL", "ndk_attrs")
 
 visibility(["//rules/...", "//tests/..."])
 
 _PLATFORMS = {entry["abi"]: Label("//toolchains:" + name) for name, entry in PLATFORMS.items() if entry["os"] == "android"}
-_OLDEST_SDK = 21
 _API_LEVEL = str(Label("//toolchains:android_api_level"))
 _PLATFORM = "//command_line_option:platforms"
 
@@ -21,7 +20,9 @@ _PLATFORM = "//command_line_option:platforms"
 _GROUPS = {"report": "{}.html", "selection": "{}.yaml", "symbols": "{}/" + LIBRARY}
 
 def _for_each_abi_impl(_, attr):
-    return {abi: {_API_LEVEL: attr.min_sdk, _PLATFORM: [_PLATFORMS[abi]]} for abi in attr.abis}
+    # With the flag's default, the archive shares a configuration with `--config=android_*`.
+    level = 0 if attr.min_sdk == OLDEST_API_LEVEL else attr.min_sdk
+    return {abi: {_API_LEVEL: level, _PLATFORM: [_PLATFORMS[abi]]} for abi in attr.abis}
 
 _for_each_abi = transition(implementation = _for_each_abi_impl, inputs = [], outputs = [_API_LEVEL, _PLATFORM])
 
@@ -108,10 +109,10 @@ android_archive = rule(
 def _check(name, abis, min_sdk):
     if type(abis) != "list" or not abis or [abi for abi in abis if abi not in _PLATFORMS]:
         fail("{}: abis is {}. Give a list of one or more of {}.".format(name, repr(abis), _PLATFORMS.keys()))
-    if type(min_sdk) != "int" or min_sdk < _OLDEST_SDK:
-        fail("{}: min_sdk is {}. Give an API level, {} or later, as a number.".format(name, repr(min_sdk), _OLDEST_SDK))
+    if type(min_sdk) != "int" or min_sdk < FIRST_API_LEVEL:
+        fail("{}: min_sdk is {}. Give an API level, {} or later, as a number.".format(name, repr(min_sdk), FIRST_API_LEVEL))
 
-def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = 21, notices = [], **kwargs):
+def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = None, notices = [], **kwargs):
     """`<name>.aar`, which [replaces](android.md) `pytorch_android_lite` and its torchvision companion.
 
     It builds for Android whatever the target platform is, with the NDK at `ANDROID_NDK_HOME`.
@@ -122,10 +123,12 @@ def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = 21, notic
       name: the target's name.
       registry: a `pt_op_registry`, for inference. Custom operators go in its `deps`.
       abis: any of `"arm64-v8a"`, `"armeabi-v7a"` and `"x86_64"`.
-      min_sdk: the oldest Android to run on, as an API level.
+      min_sdk: the oldest Android to run on, as an API level. The default is the oldest that the NDK
+        has. From 23 on, [the library is smaller](android.md#size).
       notices: the licences of your own linked code, to go beside those of PyTorch and its libraries.
       **kwargs: common attributes, such as `visibility`.
     """
+    min_sdk = OLDEST_API_LEVEL if min_sdk == None else min_sdk
     _check(name, abis, min_sdk)
     runtime = binding_runtime(name, registry, kwargs)
     android_archive(
@@ -136,5 +139,5 @@ def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = 21, notic
         out = name + ".aar",
         registry = registry,
         tested_runtime = select({Label("@platforms//os:linux"): runtime, "//conditions:default": None}),
-        **ndk_attrs(runtime, kwargs)
+        **ndk_attrs(runtime, min_sdk, kwargs)
     )

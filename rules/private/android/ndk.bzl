@@ -6,9 +6,15 @@ looks at the archive in a second configuration as well, in which it is incompati
 in that one.
 """
 
-load("@pt_android_ndk//:status.bzl", "PROBLEM")
+load("@pt_android_ndk//:status.bzl", "API_LEVELS", "PROBLEM")
 
 visibility("//rules/...")
+
+# No NDK that the rules take goes back further.
+FIRST_API_LEVEL = 21
+
+# The default of `min_sdk`, and what 0 stands for in the flag `android_api_level`.
+OLDEST_API_LEVEL = API_LEVELS[0] if API_LEVELS else FIRST_API_LEVEL
 
 _PROBING = str(Label(":probing"))
 
@@ -18,8 +24,14 @@ def _with_probe_impl(_, __):
 # For the attribute of such a test. Its target is `ctx.split_attr.<name>["built"]`.
 with_probe = transition(implementation = _with_probe_impl, inputs = [], outputs = [_PROBING])
 
-def ndk_attrs(runtime, kwargs):
-    """The attributes of an archive that depend on whether there is an NDK."""
+def ndk_attrs(runtime, min_sdk, kwargs):
+    """The attributes of an archive that depend on whether there is an NDK that can build it."""
+    if min_sdk < OLDEST_API_LEVEL:
+        # Not a failure of the macro, which would stop the package's targets for the host too.
+        return kwargs | {"problem": (
+            "min_sdk is {}, and the NDK at ANDROID_NDK_HOME has no libraries for that API level.\n" +
+            "  Fix: set min_sdk to {} or more, leave it out, or use an older NDK."
+        ).format(min_sdk, OLDEST_API_LEVEL)}
     if not PROBLEM:
         return kwargs | {"runtime": runtime}
     return kwargs | {

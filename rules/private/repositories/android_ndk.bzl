@@ -29,6 +29,17 @@ def _release(properties):
             return int(major)
     return None
 
+def _api_levels(repository_ctx, home):
+    """Those that every ABI has libraries for, in order."""
+    libraries = repository_ctx.path(home).get_child(_PREBUILT, "sysroot", "usr", "lib")
+    folders = [libraries.get_child(entry["library_triple"]) for entry in platforms_of("android").values()]
+    names = [file.basename for file in folders[0].readdir()] if folders[0].exists else []
+    return sorted([
+        int(name)
+        for name in names
+        if name.isdigit() and all([folder.get_child(name, "libc.so").exists for folder in folders])
+    ])
+
 def _problem(repository_ctx, home):
     if not home:
         return "is not set"
@@ -45,10 +56,13 @@ def _problem(repository_ctx, home):
     repository_ctx.watch(clang)
     if not clang.exists:
         return "is {}, which has no {}/bin/clang".format(home, _PREBUILT)
+    if not _api_levels(repository_ctx, home):
+        return "is {}, which lacks libraries in {}/sysroot".format(home, _PREBUILT)
     return None
 
-def _write_status(repository_ctx, message):
-    repository_ctx.file("status.bzl", "PROBLEM = {}\n".format(repr(message)), executable = False)
+def _write_status(repository_ctx, message, api_levels):
+    text = "PROBLEM = {}\nAPI_LEVELS = {}\n".format(repr(message), api_levels)
+    repository_ctx.file("status.bzl", text, executable = False)
 
 def _android_ndk_impl(repository_ctx):
     home = repository_ctx.getenv(_SETTING)
@@ -61,13 +75,13 @@ def _android_ndk_impl(repository_ctx):
             "to its folder."
         ).format(setting = _SETTING, problem = problem, oldest = _OLDEST_RELEASE)
         repository_ctx.file("BUILD.bazel", _UNAVAILABLE.format(architectures = platforms_of("android").keys(), message = repr(message)))
-        _write_status(repository_ctx, message)
+        _write_status(repository_ctx, message, [])
         return
 
     # Linked in, so that actions name the NDK by a relative path.
     for name in ["NOTICE", "bin", "lib", "sysroot"]:
         repository_ctx.symlink(repository_ctx.path(home).get_child(_PREBUILT, name), name)
-    _write_status(repository_ctx, None)
+    _write_status(repository_ctx, None, _api_levels(repository_ctx, home))
     repository_ctx.template("BUILD.bazel", Label("//toolchains/private:android_ndk.BUILD"), executable = False)
 
 android_ndk = repository_rule(

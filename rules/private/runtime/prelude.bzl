@@ -12,6 +12,7 @@ _PreludeInfo = provider(
     fields = {
         "context": "Their CcCompilationContext.",
         "headers": "Each precompiled header and its path in an action, by name. Only clang has any.",
+        "overlay": "The File that gives a precompiled header's inputs relative names, or None.",
         "own_flags": "What our own files get in place of COMMON_FLAGS.",
     },
 )
@@ -24,6 +25,13 @@ _READ = ["-fno-validate-pch", "-isysroot", "."]
 
 # Error messages hold file names. These are shorter, and the same in every workspace.
 _SHORT_NAMES = "-fmacro-prefix-map={}/=".format(Label("@pt_pytorch").workspace_root)
+
+# PyTorch specialises std::is_arithmetic, which libc++ 20 and later make an error that -w leaves.
+_ANY_LIBCXX = ["-Wno-unknown-warning-option", "-Wno-invalid-specialization"]
+
+def _is_any_clang(cc):
+    """Whether the compiler may be a clang of any version, and not the pinned one."""
+    return cc.clang and not cc.compact_link
 
 def _frontend(flags):
     return [word for flag in flags for word in ["-Xclang", flag]]
@@ -43,7 +51,8 @@ def _prelude_impl(ctx):
         file = (outputs.pic_objects or outputs.objects)[0]
         below_root = paths.relativize(file.path, file.root.path)
         headers[name] = struct(file = file, path = paths.join(ctx.attr.bin_dir or file.root.path, below_root))
-    return [_PreludeInfo(context = context, headers = headers, own_flags = ctx.attr.own_flags)]
+    overlay = ctx.file._overlay if _is_any_clang(cc) else None
+    return [_PreludeInfo(context = context, headers = headers, overlay = overlay, own_flags = ctx.attr.own_flags)]
 
 prelude = rule(
     implementation = _prelude_impl,
@@ -52,6 +61,7 @@ prelude = rule(
         "own_flags": attr.string_list(),
         "sources": attr.label(mandatory = True, providers = [CcInfo]),
         "src": attr.label(allow_single_file = [".cc"], mandatory = True),
+        "_overlay": attr.label(allow_single_file = True, default = ":relative_paths.yaml"),
     },
     fragments = ["cpp"],
     toolchains = CC_TOOLCHAINS,
@@ -77,9 +87,15 @@ def compile_torch(cc, prelude, name, srcs, flag_set, contexts = [], **kwargs):
     entry = (TORCH_SETS | OWN_SETS)[flag_set]
     flags = (info.own_flags if own else COMMON_FLAGS) + CXX_FLAGS + [_SHORT_NAMES]
     flags += entry.flags if cc.clang else _for_gcc(entry.flags)
+    flags += _ANY_LIBCXX if _is_any_clang(cc) else []
 
     # The precompiled header has no assertions.
     header = None if own and cc.debug else info.headers.get(entry.prelude)
+    inputs = []
     if header:
         flags += _frontend(_READ + ["-include-pch", header.path])
-    return compile_sources(cc, name, srcs, flags, [info.context] + contexts, additional_inputs = [header.file] if header else [], **kwargs)
+        inputs.append(header.file)
+    if header and info.overlay:
+        flags += _frontend(["-ivfsoverlay", info.overlay.path])
+        inputs.append(info.overlay)
+    return compile_sources(cc, name, srcs, flags, [info.context] + contexts, additional_inputs = inputs, **kwargs)

@@ -71,7 +71,7 @@ def configure(parser: ArgumentParser) -> None:
     switch(group, "--aar", "an Android archive with the Java API, in place of a kit")
     text = f"one of {', '.join(PLATFORMS)}; repeat it for --aar"
     many(group, "--target", "PLATFORM", text, choices=PLATFORMS)
-    group.add_argument("--min-sdk", type=int, metavar="N", help="the oldest Android; default: 21")
+    group.add_argument("--min-sdk", type=int, metavar="N", help="default: the NDK's oldest API")
     group.add_argument("--name", help="gives libNAME.so or NAME.aar; default: ptmobile")
 
     group = parser.add_argument_group("for the only model, or for the --model before them")
