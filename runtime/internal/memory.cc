@@ -39,6 +39,15 @@ void PreferLargePages([[maybe_unused]] void* start, [[maybe_unused]] size_t byte
 #endif
 }
 
+// Gives the pages back to the system, and keeps their addresses.
+void ReleasePages(void* start, size_t bytes) {
+#ifdef __APPLE__  // There, pages that are only advised away still count against the app's limit.
+  mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+#else
+  madvise(start, bytes, MADV_DONTNEED);
+#endif
+}
+
 // One mapping. Its pages cost nothing until they are written.
 struct Chunk {
   char* start;
@@ -140,7 +149,7 @@ class Arena {
       for (const auto& [offset, size] : chunk.gaps) {
         const size_t from = RoundUp(std::max(offset, keep), page);
         const size_t to = std::min((offset + size) / page * page, resident);
-        if (from < to) madvise(chunk.start + from, to - from, MADV_DONTNEED);
+        if (from < to) ReleasePages(chunk.start + from, to - from);
         if (offset + size == chunk.size) chunk.touched = std::max(offset, keep);
       }
       chunk.recent = 0;

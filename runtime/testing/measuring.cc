@@ -12,6 +12,13 @@
 
 namespace ptmobile::testing {
 
+// What getrusage counts memory in.
+#ifdef __APPLE__
+constexpr long kUnitsPerKb = 1024;
+#else
+constexpr long kUnitsPerKb = 1;
+#endif
+
 double MillisecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
@@ -36,7 +43,7 @@ long StatusKb(const std::string& field) {
 long PeakKb() {
   const long peak = StatusKb("VmHWM:");
   struct rusage usage;
-  return peak < 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : peak;
+  return peak < 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss / kUnitsPerKb : peak;
 }
 
 AddedMemory::AddedMemory() {
