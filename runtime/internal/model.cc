@@ -56,10 +56,10 @@ std::string NameTypes(std::string message) {
   };
   using Tag = c10::DynamicType::Tag;
   static constexpr std::pair<Tag, const char*> kNames[] = {
-      {Tag::Tensor, "Tensor"}, {Tag::None, "None"},         {Tag::Bool, "bool"},
-      {Tag::Int, "int"},       {Tag::Float, "float"},       {Tag::Complex, "complex"},
-      {Tag::Number, "number"}, {Tag::String, "str"},        {Tag::List, "List"},
-      {Tag::Tuple, "Tuple"},   {Tag::Dict, "Dict"},         {Tag::Optional, "Optional"},
+      {Tag::Tensor, "Tensor"}, {Tag::None, "None"},       {Tag::Bool, "bool"},
+      {Tag::Int, "int"},       {Tag::Float, "float"},     {Tag::Complex, "complex"},
+      {Tag::Number, "number"}, {Tag::String, "str"},      {Tag::List, "List"},
+      {Tag::Tuple, "Tuple"},   {Tag::Dict, "Dict"},       {Tag::Optional, "Optional"},
       {Tag::Any, "Any"},       {Tag::DeviceObj, "Device"}};
   for (const auto& [tag, name] : kNames) {
     replace("Dynamic<" + std::to_string(static_cast<c10::DynamicTypeBits>(tag)) + ">", name);
@@ -170,9 +170,46 @@ struct Unloading {
   }
 };
 
-}  // namespace
+// Records the exception being handled. One that is no std::exception goes on.
+void Record(internal::Failure& failure) {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    failure.kind = failure.kOutOfMemory;
+  } catch (const std::exception& error) {
+    failure.kind = failure.kOutOfMemory;  // Until the message is copied.
+    try {
+      failure.message = error.what();
+      failure.kind = failure.kError;
+    } catch (const std::bad_alloc&) {
+    }
+  }
+}
 
-Error::~Error() = default;
+// Gives the result of `body`, or else records its failure and gives an empty result.
+template <typename Body>
+auto Try(internal::Failure& failure, const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    Record(failure);
+    return {};
+  }
+}
+
+// The same, for a body whose errors do not name their `subject` yet.
+template <typename Body>
+auto Try(internal::Failure& failure, const char* subject, const Body& body) {
+  return Try(failure, [&] {
+    try {
+      return body();
+    } catch (...) {
+      Rethrow(subject);
+    }
+  });
+}
+
+}  // namespace
 
 class Model::Impl {
  public:
@@ -340,84 +377,81 @@ Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
 
-Model Model::FromFile(const std::string& path, const LoadOptions& options) {
-  try {
-    return Model(std::make_unique<Impl>(path, ModelBytes(path), options));
-  } catch (...) {
-    Rethrow(path);
-  }
+Model Model::FromFile(Failure& failure, const std::string& path, const LoadOptions& options) {
+  return Model(Try(failure, path.c_str(),
+                   [&] { return std::make_unique<Impl>(path, ModelBytes(path), options); }));
 }
 
-Model Model::FromMemory(const void* data, size_t size, const LoadOptions& options) {
-  try {
-    return Model(std::make_unique<Impl>(kInMemory, ModelBytes(data, size), options));
-  } catch (...) {
-    Rethrow(kInMemory);
-  }
+Model Model::FromMemory(Failure& failure, const void* data, size_t size,
+                        const LoadOptions& options) {
+  return Model(Try(failure, kInMemory, [&] {
+    return std::make_unique<Impl>(kInMemory, ModelBytes(data, size), options);
+  }));
 }
 
-std::vector<std::string> Model::MissingOperators(const std::string& path) {
-  try {
-    return Missing(ModelBytes(path));
-  } catch (...) {
-    Rethrow(path);
-  }
+std::vector<std::string> Model::MissingOperators(Failure& failure, const std::string& path) {
+  return Try(failure, path.c_str(), [&] { return Missing(ModelBytes(path)); });
 }
 
-std::vector<std::string> Model::MissingOperators(const void* data, size_t size) {
-  try {
-    return Missing(ModelBytes(data, size));
-  } catch (...) {
-    Rethrow(kInMemory);
-  }
+std::vector<std::string> Model::MissingOperators(Failure& failure, const void* data, size_t size) {
+  return Try(failure, kInMemory, [&] { return Missing(ModelBytes(data, size)); });
 }
 
-void Model::SetThreadCount(int count) {
-  try {
+bool Model::SetThreadCount(Failure& failure, int count) {
+  return Try(failure, "SetThreadCount", [&] {
     if (count < 1 || count > kMaxThreads) {
       throw std::runtime_error("the count must be from 1 to " + std::to_string(kMaxThreads) +
                                ", not " + std::to_string(count));
     }
     internal::ResizeThreadPool(count);
-  } catch (...) {
-    Rethrow("SetThreadCount");
-  }
+    return true;
+  });
 }
 
 int Model::ThreadCount() { return at::get_num_threads(); }
 
 const char* Model::Selection() { return internal::SelectionJson(); }
 
-c10::IValue Model::Call(const std::string& method, std::vector<c10::IValue> args,
+c10::IValue Model::Call(Failure& failure, const std::string& method, std::vector<c10::IValue>& args,
                         const Cancellation* cancellation) const {
   const internal::CancellationScope scope(cancellation);
-  return impl_->Call(method, std::move(args));
+  return Try(failure, [&] { return impl_->Call(method, std::move(args)); });
 }
 
-c10::IValue Model::forward(std::vector<c10::IValue> args) const {
-  return Call("forward", std::move(args));
+std::vector<std::string> Model::Methods(Failure& failure) const {
+  return Try(failure, [&] { return impl_->Methods(); });
 }
 
-std::vector<std::string> Model::Methods() const { return impl_->Methods(); }
-
-const c10::FunctionSchema* Model::Schema(const std::string& method) const {
-  return impl_->SchemaOf(impl_->Find(method));
+const c10::FunctionSchema* Model::Schema(Failure& failure, const std::string& method) const {
+  return Try(failure, [&] { return impl_->SchemaOf(impl_->Find(method)); });
 }
 
 const std::map<std::string, std::string>& Model::ExtraFiles() const { return impl_->extra_files(); }
 
-internal::Tensors Model::Parameters() const {
-  return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.Parameters(self); });
+internal::Tensors Model::Parameters(Failure& failure) const {
+  return Try(failure, [&] {
+    return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.Parameters(self); });
+  });
 }
 
-internal::Tensors Model::State() const {
-  return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.State(self); });
+internal::Tensors Model::State(Failure& failure) const {
+  return Try(failure, [&] {
+    return impl_->WithTrainer([](auto& trainer, auto& self) { return trainer.State(self); });
+  });
 }
 
-void Model::SetState(const internal::Tensors& state) {
-  impl_->WithTrainer([&](auto& trainer, auto& self) { trainer.SetState(self, state); });
+bool Model::SetState(Failure& failure, const internal::Tensors& state) {
+  return Try(failure, [&] {
+    impl_->WithTrainer([&](auto& trainer, auto& self) { trainer.SetState(self, state); });
+    return true;
+  });
 }
 
-void Model::SetTraining(bool on) { impl_->SetTraining(on); }
+bool Model::SetTraining(Failure& failure, bool on) {
+  return Try(failure, [&] {
+    impl_->SetTraining(on);
+    return true;
+  });
+}
 
 }  // namespace ptmobile
