@@ -5,7 +5,7 @@ load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//third_party:flags.bzl", "COMMON_FLAGS", "CXX_FLAGS", "OWN_SETS", "TORCH_SETS")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_setup", "compile_sources")
 
-visibility(["//rules/...", "//tests/analysis"])
+visibility(["//rules/...", "//tests/..."])
 
 _PreludeInfo = provider(
     doc = "How to compile PyTorch's sources.",
