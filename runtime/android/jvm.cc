@@ -62,6 +62,10 @@ void ThrowIllegalArgument(JNIEnv* env, std::string_view message) {
   Throw(env, "java/lang/IllegalArgumentException", message);
 }
 
+void ThrowCancellation(JNIEnv* env, std::string_view message) {
+  Throw(env, "java/util/concurrent/CancellationException", message);
+}
+
 void RequireNotNull(JNIEnv* env, jobject object, const char* what) {
   if (object != nullptr) return;
   Throw(env, "java/lang/NullPointerException", std::string(what) + " is null");

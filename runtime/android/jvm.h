@@ -27,6 +27,8 @@ T Checked(JNIEnv* env, T result) {
 
 [[noreturn]] void ThrowIllegalArgument(JNIEnv* env, std::string_view message);
 
+[[noreturn]] void ThrowCancellation(JNIEnv* env, std::string_view message);
+
 // Throws a NullPointerException that says `what` is null, if it is.
 void RequireNotNull(JNIEnv* env, jobject object, const char* what);
 

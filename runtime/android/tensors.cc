@@ -5,8 +5,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
+#include <new>
 #include <vector>
+
+#include "runtime/elements/elements.h"
 
 namespace ptmobile::android {
 namespace {
@@ -14,10 +19,14 @@ namespace {
 using c10::MemoryFormat;
 
 // In the order of the `jniCode` of DType and of MemoryFormat, which start at 1.
-constexpr c10::ScalarType kDtypes[] = {at::kByte,  at::kChar, at::kInt,
-                                       at::kFloat, at::kLong, at::kDouble};
+constexpr c10::ScalarType kDtypes[] = {at::kByte, at::kChar,   at::kInt,  at::kFloat,
+                                       at::kLong, at::kDouble, at::kBool, at::kHalf};
 constexpr MemoryFormat kFormats[] = {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast,
                                      MemoryFormat::ChannelsLast3d};
+
+// On Android a direct buffer of Java's own is on the app's heap, which is capped. A result of up to
+// this size takes one all the same, since that costs less than tracking native memory.
+constexpr jsize kMostOnJavaHeap = 4096;
 
 // 0 for a value that Java lacks.
 template <typename T, size_t N>
@@ -39,8 +48,9 @@ struct Java {
   jmethodID format = tensor.Method(env, "memoryFormatJniCode", "()I");
   jmethodID data = tensor.Method(env, "getRawDataBuffer", "()Ljava/nio/Buffer;");
   jmethodID allocate = tensor.Static(env, "allocateByteBuffer", "(I)Ljava/nio/ByteBuffer;");
+  Class results{env, "org/pytorch/Results"};
   jmethodID new_tensor =
-      tensor.Static(env, "nativeNewTensor", "(Ljava/nio/ByteBuffer;[JII)Lorg/pytorch/Tensor;");
+      results.Static(env, "tensor", "(Ljava/nio/ByteBuffer;[JIIJ)Lorg/pytorch/Tensor;");
   Class buffer{env, "java/nio/Buffer"};
   jmethodID is_read_only = buffer.Method(env, "isReadOnly", "()Z");
   Class list{env, "java/util/ArrayList"};
@@ -88,6 +98,17 @@ at::Tensor View(JNIEnv* env, c10::DataPtr data, at::IntArrayRef shape, c10::Scal
   return maker.make_tensor();
 }
 
+// Kernels take a bool's byte to be 0 or 1.
+void CheckBools(JNIEnv* env, const void* data, size_t count) {
+  const auto* const bytes = static_cast<const unsigned char*>(data);
+  if (std::all_of(bytes, bytes + count, [](unsigned char byte) { return byte <= 1; })) return;
+  ThrowIllegalArgument(env, "The buffer of a bool tensor holds a byte that is neither 0 nor 1");
+}
+
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
+
 void DropOwner(void* owner) { delete static_cast<SharedObject*>(owner); }
 
 c10::DataPtr Copy(const void* data, size_t bytes) {
@@ -120,6 +141,7 @@ at::Tensor TensorWrapper::Wrap(jobject tensor) {
   // unaligned loads.
   void* const address = env_->GetDirectBufferAddress(buffer);
   const size_t element = c10::elementSize(dtype);
+  if (dtype == at::kBool) CheckBools(env_, address, capacity);
   if (Checked(env_, env_->CallBooleanMethod(buffer, java.is_read_only)) ||
       reinterpret_cast<uintptr_t>(address) % element != 0) {
     return View(env_, Copy(address, capacity * element), shape, dtype, format);
@@ -136,6 +158,9 @@ jobject ToJavaTensor(JNIEnv* env, const at::Tensor& tensor) {
     ThrowIllegalArgument(env, c10::str("The result holds a tensor of dtype ", dtype,
                                        ", which Java lacks. Convert it in the model."));
   }
+  if (!internal::HasPlainElements(tensor)) {
+    ThrowIllegalArgument(env, "The result holds a tensor whose elements are not in plain memory");
+  }
   // In the order of PyTorch's own binding, for a tensor that is in several formats at once.
   MemoryFormat format = MemoryFormat::Contiguous;
   for (const MemoryFormat other : {MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d}) {
@@ -146,17 +171,31 @@ jobject ToJavaTensor(JNIEnv* env, const at::Tensor& tensor) {
   Frame frame(env);
   const uint64_t count = ArrayLength(env, tensor.numel());
   const jsize bytes = ArrayLength(env, count * tensor.itemsize());
-  const jobject buffer =
-      Checked(env, env->CallStaticObjectMethod(java.tensor, java.allocate, bytes));
-  const at::IntArrayRef sizes = tensor.sizes();
-  View(env, {env->GetDirectBufferAddress(buffer), at::kCPU}, sizes, dtype, format).copy_(tensor);
+  std::unique_ptr<void, Free> memory;
+  jobject buffer;
+  if (bytes <= kMostOnJavaHeap) {
+    buffer = Checked(env, env->CallStaticObjectMethod(java.tensor, java.allocate, bytes));
+  } else {
+    memory.reset(std::malloc(bytes));
+    if (!memory) throw std::bad_alloc();
+    buffer = Checked(env, env->NewDirectByteBuffer(memory.get(), bytes));
+  }
+  internal::CopyElements(tensor, env->GetDirectBufferAddress(buffer), format);
 
+  const at::IntArrayRef sizes = tensor.sizes();
   const jlongArray shape = Checked(env, env->NewLongArray(sizes.size()));
   env->SetLongArrayRegion(shape, 0, sizes.size(), reinterpret_cast<const jlong*>(sizes.data()));
   Check(env);
-  return frame.Return(
-      Checked(env, env->CallStaticObjectMethod(java.tensor, java.new_tensor, buffer, shape,
-                                               dtype_code, CodeOf(kFormats, format))));
+  const jobject result =
+      Checked(env, env->CallStaticObjectMethod(java.results, java.new_tensor, buffer, shape,
+                                               dtype_code, CodeOf(kFormats, format),
+                                               reinterpret_cast<jlong>(memory.get())));
+  static_cast<void>(memory.release());
+  return frame.Return(result);
+}
+
+extern "C" JNIEXPORT void Java_org_pytorch_Results_free(JNIEnv*, jclass, jlong memory) {
+  std::free(reinterpret_cast<void*>(memory));
 }
 
 }  // namespace ptmobile::android

@@ -23,8 +23,8 @@ class TensorWrapper {
   SharedObject buffers_;
 };
 
-// A copy in a direct buffer, which the garbage collector owns and counts. No later call, and no
-// destroy(), can change it.
+// A copy, which is freed once Java has collected it. No later call, and no destroy(), can change
+// it.
 jobject ToJavaTensor(JNIEnv* env, const at::Tensor& tensor);
 
 }  // namespace ptmobile::android

@@ -8,6 +8,7 @@
 
 #include "runtime/android/tensors.h"
 #include "runtime/internal/declared_types.h"
+#include "runtime/internal/unscanned.h"
 
 namespace ptmobile::android {
 namespace {
@@ -17,6 +18,7 @@ using c10::TypeKind;
 using c10::TypePtr;
 using internal::Contained;
 using internal::KindOf;
+using internal::TypeOf;
 using Values = std::vector<IValue>;
 
 // A list can hold itself, and the native stack has no guard that Java could turn into an exception.
@@ -80,8 +82,6 @@ void CheckDepth(JNIEnv* env, int depth) {
   ThrowIllegalArgument(
       env, "A value holds itself, or is nested more than " + std::to_string(kMaxDepth) + " deep");
 }
-
-TypePtr TypeOf(const IValue& value) { return value.type<c10::DynamicType>(); }
 
 class Reader {
  public:
@@ -189,7 +189,7 @@ class Reader {
     c10::impl::GenericDict dict(key_type, type);
     for (size_t i = 0; i < items.size(); i += 2) {
       CheckElement(items[i + 1], type);
-      dict.insert(std::move(items[i]), std::move(items[i + 1]));
+      internal::InsertPlainKey(dict, std::move(items[i]), std::move(items[i + 1]));
     }
     return dict;
   }

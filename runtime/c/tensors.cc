@@ -10,6 +10,7 @@
 
 #include "runtime/c/status.h"
 #include "runtime/c/values.h"
+#include "runtime/elements/elements.h"
 
 namespace ptmobile::c {
 namespace {
@@ -72,39 +73,6 @@ at::Tensor Empty(c10::ScalarType dtype, at::IntArrayRef shape) {
   return at::detail::empty_cpu(shape, dtype);
 }
 
-// Copies the elements from `dimension` on, and gives the end of the copy.
-char* Gather(const at::Tensor& tensor, int64_t dimension, const char* from, char* to) {
-  const size_t element = tensor.itemsize();
-  const int64_t size = tensor.sizes()[dimension], stride = tensor.strides()[dimension];
-  const bool innermost = dimension + 1 == tensor.dim();
-  for (int64_t i = 0; i < size; ++i) {
-    const char* const item = from + i * stride * element;
-    to = innermost ? std::copy_n(item, element, to) : Gather(tensor, dimension + 1, item, to);
-  }
-  return to;
-}
-
-void CopyOut(const at::Tensor& tensor, void* to) {
-  if (tensor.numel() == 0) return;
-  if (tensor.is_contiguous()) {
-    std::memcpy(to, tensor.const_data_ptr(), tensor.nbytes());
-  } else {
-    Gather(tensor, 0, static_cast<const char*>(tensor.const_data_ptr()), static_cast<char*>(to));
-  }
-}
-
-// Negates a little-endian number.
-void Negate(unsigned char* number, size_t size, bool is_integer) {
-  if (is_integer) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, number, size);
-    bits = 0 - bits;
-    std::memcpy(number, &bits, size);
-  } else {
-    number[size - 1] ^= 0x80;
-  }
-}
-
 // What a tensor over the caller's memory does when it is freed.
 struct Loan {
   static void End(void* pointer) {
@@ -122,22 +90,14 @@ std::string WhyUnreadable(const at::Tensor& tensor) {
   if (CodeOf(tensor.scalar_type()) == 0) {
     return c10::str("a tensor of dtype ", tensor.scalar_type());
   }
-  const bool plain = tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_nested();
-  return plain && !tensor._is_zerotensor() ? "" : "a tensor whose elements are not in plain memory";
+  return internal::HasPlainElements(tensor) ? ""
+                                            : "a tensor whose elements are not in plain memory";
 }
 
 at::Tensor Resolved(const at::Tensor& tensor) {
   if (!tensor.is_neg() && !tensor.is_conj()) return tensor;
-  const c10::ScalarType dtype = tensor.scalar_type();
-  at::Tensor copy = Empty(dtype, tensor.sizes());
-  auto* const data = static_cast<unsigned char*>(copy.mutable_data_ptr());
-  CopyOut(tensor, data);
-  const size_t size = PartSize(dtype);
-  for (size_t part = 0; part < copy.nbytes() / size; ++part) {
-    const bool conjugated = tensor.is_conj() && c10::isComplexType(dtype) && part % 2 == 1;
-    if (tensor.is_neg() == conjugated) continue;
-    Negate(data + part * size, size, c10::isIntegralType(dtype, /*includeBool=*/true));
-  }
+  at::Tensor copy = Empty(tensor.scalar_type(), tensor.sizes());
+  internal::CopyElements(tensor, copy.mutable_data_ptr());
   return copy;
 }
 
@@ -195,7 +155,7 @@ ptmobile_status ptmobile_value_copy_tensor(const Value* value, ptmobile_dtype co
       Refuse(c10::str("the tensor's dtype is ", tensor.scalar_type(), ", and not ", DtypeOf(code)));
     }
     CheckBuffer(tensor.scalar_type(), tensor.sizes(), nullptr, data, bytes);
-    CopyOut(tensor, data);
+    internal::CopyElements(tensor, data);
   });
 }
 

@@ -32,6 +32,8 @@ class Api(nn.Module):
         self.weight = torch.arange(4.0)
         self.stored = torch.zeros(1)
         self.mask = torch.tensor([True, False])
+        self.halves = torch.tensor([0.1, -65504.0], dtype=torch.float16)
+        self.shorts = torch.tensor([1], dtype=torch.int16)
 
     def forward(self, value: Any) -> Any:
         return value
@@ -56,6 +58,10 @@ class Api(nn.Module):
         return self.weight.expand(count, 4)
 
     @torch.jit.export
+    def last_row(self, x: Tensor) -> Tensor:
+        return x[-1]
+
+    @torch.jit.export
     def zeroed(self, x: Tensor) -> Tensor:
         return x.zero_()
 
@@ -68,6 +74,22 @@ class Api(nn.Module):
     @torch.jit.export
     def bools(self) -> Tensor:
         return self.mask
+
+    @torch.jit.export
+    def float16s(self) -> Tensor:
+        return self.halves
+
+    @torch.jit.export
+    def int16s(self) -> Tensor:
+        return self.shorts
+
+    @torch.jit.export
+    def dtype_of(self, x: Tensor) -> int:
+        return x.dtype
+
+    @torch.jit.export
+    def block_twice(self, first: Tensor, second: Tensor) -> tuple[int, int]:
+        return torch.ops.probes.block(first), torch.ops.probes.block(second)
 
     @torch.jit.export
     def float_keys(self) -> dict[float, int]:

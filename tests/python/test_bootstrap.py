@@ -268,6 +268,6 @@ def test_pins_name_no_mirror(name):
 def test_each_patch_is_applied_and_starts_with_its_reason():
     folder = pins.TABLES / "pytorch/patches"
     listed = {folder / patch for patch in pins.read("pytorch/sources")["pytorch"]["patches"]}
-    listed.add(folder / "java/plain_jni.patch")  # By a repository of its own.
+    listed |= {folder / f"java/{x}.patch" for x in ("additions", "plain_jni")}
     assert listed == set(folder.rglob("*.patch"))
     assert not [patch for patch in listed if patch.read_text().startswith(("---", "diff", "\n"))]

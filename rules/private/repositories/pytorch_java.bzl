@@ -18,7 +18,8 @@ def _pytorch_java_impl(repository_ctx):
         for file in root.get_child(folder).readdir():
             if file.basename not in _REPLACED:
                 repository_ctx.template(folder + "/" + file.basename, file, executable = False)
-    repository_ctx.patch(Label("//third_party/pytorch:patches/java/plain_jni.patch"), strip = 1)
+    for name in ["plain_jni", "additions"]:
+        repository_ctx.patch(Label("//third_party/pytorch:patches/java/{}.patch".format(name)), strip = 1)
     repository_ctx.file("BUILD.bazel", _BUILD, executable = False)
 
 pytorch_java = repository_rule(

@@ -16,11 +16,13 @@ import java.nio.IntBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
+import org.pytorch.Cancellation;
 import org.pytorch.IValue;
 import org.pytorch.Module;
 import org.pytorch.Tensor;
@@ -90,6 +92,47 @@ public class LifetimeTest {
     assertEquals(IllegalStateException.class, cause.getClass());
     destroyer.join();
     assertFalse(alive());
+  }
+
+  @Test
+  public void aCancelledCallEndsBeforeItsNextOperator() throws Exception {
+    IntBuffer first = Tensor.allocateIntBuffer(2);
+    IntBuffer second = Tensor.allocateIntBuffer(2).put(1, 1);
+    IValue[] inputs = {
+      IValue.from(Tensor.fromBlob(first, new long[] {2})),
+      IValue.from(Tensor.fromBlob(second, new long[] {2}))
+    };
+    Cancellation stop = new Cancellation();
+    FutureTask<IValue> running =
+        new FutureTask<>(() -> observer.runMethod(stop, "block_twice", inputs));
+    start(running);
+    await(() -> first.get(0) == 1);
+    assertFalse(stop.isCancelled());
+    stop.cancel();
+    first.put(1, 1);
+    Throwable cause = assertThrows(ExecutionException.class, running::get).getCause();
+    assertEquals(CancellationException.class, cause.getClass());
+    assertEquals(0, second.get(0));
+
+    assertTrue(stop.isCancelled());
+    assertThrows(CancellationException.class, () -> observer.forward(stop, Data.vector(1)));
+    observer.runMethod(new Cancellation(), "block_twice", inputs);
+    assertEquals(1, second.get(0));
+  }
+
+  @Test
+  public void aLargeResultLivesForAsLongAsTheModelStoresIt() throws InterruptedException {
+    int rows = 1 << 16;
+    observer.runMethod("swap", observer.runMethod("repeated", IValue.from(rows)));
+    for (int i = 0; i < 3; i++) {
+      System.gc();
+      Thread.sleep(20);
+      observer.forward(Data.vector(new float[4 * rows])); // It would take the freed memory.
+    }
+    float[] stored = floats(observer.runMethod("swap", Data.vector(0)));
+    for (int i = 0; i < stored.length; i++) {
+      assertEquals(i % 4, stored[i], 0);
+    }
   }
 
   @Test

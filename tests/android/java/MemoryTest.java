@@ -9,9 +9,11 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.Collections;
+import org.junit.FixMethodOrder;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
+import org.junit.runners.MethodSorters;
 import org.pytorch.IValue;
 import org.pytorch.LiteModuleLoader;
 import org.pytorch.Module;
@@ -19,6 +21,7 @@ import org.pytorch.PyTorchAndroid;
 import org.pytorch.Tensor;
 
 /** Calls leave nothing behind, on the Java heap or outside it. */
+@FixMethodOrder(MethodSorters.NAME_ASCENDING) // Large results, freed late, would hide a leak.
 public class MemoryTest {
   private static final int CALLS = 100_000;
   private static final int BATCH = 10_000;
@@ -77,6 +80,20 @@ public class MemoryTest {
       IValue input = IValue.from(Tensor.fromBlob(x, new long[] {1, 3, 8, 8}));
       assertArrayEquals(y, Data.floats(module.forward(input)), 1e-5f);
     });
+  }
+
+  /** They make almost no garbage, so the collector would not run by itself. */
+  @Test
+  public void largeResultsDoNotPileUp() throws Exception {
+    Module api = Data.api();
+    long megabyte = 1 << 20;
+    long before = residentBytes();
+    long peak = 0;
+    for (int i = 0; i < 100; i++) {
+      api.runMethod("repeated", IValue.from(16 * megabyte / 16));
+      peak = Math.max(peak, residentBytes() - before);
+    }
+    assertTrue("The peak is " + peak, peak < 500 * megabyte);
   }
 
   @Test

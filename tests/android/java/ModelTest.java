@@ -7,6 +7,9 @@ import static tests.Data.assertFails;
 import static tests.Data.floats;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -35,6 +38,46 @@ public class ModelTest {
   public void bothLoadersMatchEagerPyTorch() throws IOException {
     assertMatchesEager(LiteModuleLoader.load(MODEL));
     assertMatchesEager(Module.load(MODEL));
+  }
+
+  private static byte[] read(String name) throws IOException {
+    return Files.readAllBytes(Paths.get(Data.path(name)));
+  }
+
+  @Test
+  public void aModelLoadsFromAnArrayThatMayThenBeWiped() throws IOException {
+    byte[] bytes = read("prepacked/model.ptl");
+    Module module = LiteModuleLoader.load(bytes);
+    Arrays.fill(bytes, (byte) 0);
+    assertMatchesEager(module);
+    assertFails(RuntimeException.class, "not a model", () -> LiteModuleLoader.load(bytes));
+  }
+
+  @Test
+  public void aModelLoadsFromPartOfAnyKindOfBuffer() throws IOException {
+    byte[] bytes = read("prepacked/model.ptl");
+    int size = bytes.length + 9;
+    ByteBuffer[] buffers = {ByteBuffer.allocate(size), ByteBuffer.allocateDirect(size)};
+    for (ByteBuffer whole : buffers) {
+      whole.position(2);
+      ByteBuffer part = whole.slice();
+      part.put((byte) 7).put(bytes).flip().position(1);
+      for (ByteBuffer buffer : Arrays.asList(part, part.asReadOnlyBuffer())) {
+        assertMatchesEager(LiteModuleLoader.load(buffer));
+        assertEquals(bytes.length, buffer.remaining());
+      }
+      whole.position(size);
+      assertFails(RuntimeException.class, "model in memory", () -> LiteModuleLoader.load(whole));
+    }
+  }
+
+  @Test
+  public void aModelInMemoryHasItsExtraFilesAndMissingOperators() throws IOException {
+    Map<String, String> files = new HashMap<>(Collections.singletonMap("naïve.txt", ""));
+    LiteModuleLoader.load(ByteBuffer.wrap(read("api.ptl")), files);
+    assertEquals("a\0b 😀", files.get("naïve.txt"));
+    assertTrue(
+        LiteModuleLoader.missingOperators(read("lstm/model.ptl")).contains("aten::lstm.input"));
   }
 
   @Test

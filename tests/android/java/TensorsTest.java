@@ -6,12 +6,16 @@ import static tests.Data.assertFails;
 import static tests.Data.floats;
 
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.nio.ShortBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Paths;
+import java.util.Random;
 import org.junit.Test;
+import org.pytorch.DType;
 import org.pytorch.IValue;
 import org.pytorch.MemoryFormat;
 import org.pytorch.Module;
@@ -79,6 +83,70 @@ public class TensorsTest {
     Tensor result = api.forward(IValue.from(input)).toTensor();
     assertEquals(MemoryFormat.CHANNELS_LAST, result.memoryFormat());
     assertArrayEquals(values, result.getDataAsFloatArray(), 0);
+  }
+
+  @Test
+  public void boolsGoBothWays() {
+    Tensor mask = api.runMethod("bools").toTensor();
+    assertEquals(DType.BOOL, mask.dtype());
+    assertArrayEquals(new boolean[] {true, false}, mask.getDataAsBooleanArray());
+    final long torchBool = 11;
+    assertEquals(torchBool, api.runMethod("dtype_of", IValue.from(mask)).toLong());
+
+    ByteBuffer bytes = Tensor.allocateByteBuffer(2).put(1, (byte) 2);
+    IValue input = IValue.from(Tensor.fromBlobBool(bytes, new long[] {2}));
+    assertFails(IllegalArgumentException.class, "neither 0 nor 1", () -> api.forward(input));
+    assertFails(
+        IllegalArgumentException.class,
+        "direct",
+        () -> Tensor.fromBlobBool(ByteBuffer.allocate(2), new long[] {2}));
+  }
+
+  @Test
+  public void float16sGoBothWays() {
+    Tensor stored = api.runMethod("float16s").toTensor();
+    assertEquals(DType.FLOAT16, stored.dtype());
+    Tensor own = Tensor.fromBlobHalf(new float[] {0.1f, -65504}, new long[] {2});
+    assertArrayEquals(stored.getDataAsHalfArray(), own.getDataAsHalfArray());
+    final long torchFloat16 = 5;
+    assertEquals(torchFloat16, api.runMethod("dtype_of", IValue.from(own)).toLong());
+    assertFails(
+        IllegalArgumentException.class,
+        "capacity",
+        () -> Tensor.fromBlobHalf(new float[3], new long[] {2}));
+  }
+
+  /** On every float16, the ties between them, the floats beside those, and random floats. */
+  @Test
+  public void float16sConvertAsInTheJdk() throws Exception {
+    Method widen = Float.class.getMethod("float16ToFloat", short.class);
+    Method narrow = Float.class.getMethod("floatToFloat16", float.class);
+    int count = 1 << 16;
+    ShortBuffer all = Tensor.allocateHalfBuffer(count);
+    for (int i = 0; i < count; i++) {
+      all.put((short) i);
+    }
+    float[] wide = Tensor.fromBlobHalf(all, new long[] {count}).getDataAsFloatArray();
+    Random random = new Random(0);
+    for (int i = 0; i < count; i++) {
+      assertEquals(widen.invoke(null, (short) i), Float.valueOf(wide[i]));
+      float tie = Math.abs(wide[i]) == 65504 ? 65520 : (wide[i] + wide[(i + 1) % count]) / 2;
+      float any = Float.intBitsToFloat(random.nextInt());
+      float[] values = {wide[i], tie, Math.nextUp(tie), Math.nextDown(tie), any};
+      float[] rounded = Tensor.fromBlobHalf(values, new long[] {5}).getDataAsFloatArray();
+      for (int j = 0; j < values.length; j++) {
+        assertEquals(widen.invoke(null, narrow.invoke(null, values[j])), Float.valueOf(rounded[j]));
+      }
+    }
+  }
+
+  /** The JVM's direct buffers are capped at the size of its heap, as Android's are. */
+  @Test
+  public void aResultMayBeLargerThanTheJavaHeap() {
+    long rows = Runtime.getRuntime().maxMemory() / 16 + 1;
+    IValue large = api.runMethod("repeated", IValue.from(rows));
+    assertArrayEquals(new long[] {rows, 4}, large.toTensor().shape());
+    assertArrayEquals(new float[] {0, 1, 2, 3}, floats(api.runMethod("last_row", large)), 0);
   }
 
   @Test

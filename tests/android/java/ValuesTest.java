@@ -129,12 +129,11 @@ public class ValuesTest {
 
   @Test
   public void aResultThatJavaLacksIsAnException() {
-    assertFails(IllegalArgumentException.class, "Bool", () -> api.runMethod("bools"));
+    assertFails(IllegalArgumentException.class, "Short", () -> api.runMethod("int16s"));
     assertFails(IllegalArgumentException.class, "keys", () -> api.runMethod("float_keys"));
     assertFails(IllegalArgumentException.class, "Device", () -> api.runMethod("device"));
     IValue rows = IValue.from(1L << 27);
     assertFails(IllegalArgumentException.class, "2 GiB", () -> api.runMethod("repeated", rows));
-    assertThrows(OutOfMemoryError.class, () -> api.runMethod("repeated", IValue.from(1L << 26)));
   }
 
   /** Android allows 51,200 global references, and its older releases 512 local ones. */

@@ -8,9 +8,7 @@ import org.pytorch.LiteModuleLoader;
 import org.pytorch.Module;
 import org.pytorch.Tensor;
 
-/**
- * The model only makes a view, so the operator that copies each dtype is the binding's own need.
- */
+/** The model only makes a view, so the binding must put each dtype's elements in order itself. */
 public class ViewTest {
   private static final long[] SHAPE = {2, 3};
 
@@ -43,9 +41,18 @@ public class ViewTest {
         new double[] {1, 4, 2, 5, 3, 6},
         transposed(Tensor.fromBlob(new double[] {1, 2, 3, 4, 5, 6}, SHAPE)).getDataAsDoubleArray(),
         0);
+    assertArrayEquals(
+        new float[] {1, 4, 2, 5, 3, 6},
+        transposed(Tensor.fromBlobHalf(new float[] {1, 2, 3, 4, 5, 6}, SHAPE))
+            .getDataAsFloatArray(),
+        0);
+    assertArrayEquals(
+        new boolean[] {true, false, true, false, false, true},
+        transposed(Tensor.fromBlob(new boolean[] {true, true, false, false, false, true}, SHAPE))
+            .getDataAsBooleanArray());
   }
 
-  /** ATen has another kernel for a large transpose. */
+  /** Its result is in native memory. */
   @Test
   public void aLargeMatrixDoesToo() {
     int side = 300;

@@ -18,7 +18,7 @@ final class Assets {
     try {
       ByteBuffer mapped = map(assets, name);
       if (mapped != null) {
-        return NativePeer.loadBuffer(mapped);
+        return NativePeer.loadMemory(mapped, 0, mapped.capacity(), new byte[0][]);
       }
       try (InputStream stream = assets.open(name)) {
         return NativePeer.loadStream(stream, stream.available());

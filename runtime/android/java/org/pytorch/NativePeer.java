@@ -16,33 +16,45 @@ class NativePeer implements INativePeer {
     System.loadLibrary("pytorch_jni_lite");
   }
 
-  private final Ownership model;
+  private static final class Model extends Ownership {
+    Model(NativePeer peer, long address) {
+      super(peer, address);
+    }
+
+    @Override
+    void release() {
+      NativePeer.free(address);
+    }
+  }
+
+  private final Model model;
   private volatile boolean destroyed;
 
   NativePeer(String path, Map<String, String> extraFiles, Device device) {
-    String[] names =
-        extraFiles == null ? new String[0] : extraFiles.keySet().toArray(new String[0]);
-    byte[][] files = new byte[names.length][];
-    for (int i = 0; i < names.length; i++) {
-      files[i] = Marshal.bytes(names[i]);
-    }
-    model = new Ownership(this, loadFile(pathBytes(path), files));
-    for (int i = 0; i < names.length; i++) {
-      extraFiles.put(names[i], Marshal.text(files[i]));
-    }
+    ExtraFiles files = new ExtraFiles(extraFiles);
+    model = new Model(this, loadFile(pathBytes(path), files.slots));
+    files.store();
+  }
+
+  NativePeer(ByteBuffer buffer, Map<String, String> extraFiles) {
+    ExtraFiles files = new ExtraFiles(extraFiles);
+    ModelBytes bytes = new ModelBytes(buffer);
+    model = new Model(this, loadMemory(bytes.source, bytes.offset, bytes.size, files.slots));
+    files.store();
   }
 
   /** The manager is an Object so that this class loads on a JVM that has no Android classes. */
   NativePeer(String assetName, Object assetManager, Device device) {
-    model = new Ownership(this, Assets.load(assetManager, assetName));
+    model = new Model(this, Assets.load(assetManager, assetName));
   }
 
   static List<String> missingOperators(String path) {
-    List<String> names = new ArrayList<>();
-    for (byte[] name : findMissing(pathBytes(path))) {
-      names.add(Marshal.text(name));
-    }
-    return names;
+    return texts(findMissing(pathBytes(path)));
+  }
+
+  static List<String> missingOperators(ByteBuffer buffer) {
+    ModelBytes bytes = new ModelBytes(buffer);
+    return texts(findMissingInMemory(bytes.source, bytes.offset, bytes.size));
   }
 
   @Override
@@ -51,11 +63,16 @@ class NativePeer implements INativePeer {
   }
 
   @Override
-  public synchronized IValue runMethod(String methodName, IValue... inputs) {
+  public IValue runMethod(String methodName, IValue... inputs) {
+    return run(null, methodName, inputs);
+  }
+
+  @Override
+  public synchronized IValue run(Cancellation cancellation, String methodName, IValue[] inputs) {
     if (destroyed) {
       throw new IllegalStateException("The module was destroyed");
     }
-    return call(model.address, Marshal.bytes(methodName), inputs);
+    return call(model.address, Marshal.bytes(methodName), inputs, cancellation);
   }
 
   /** Waits for the call in progress. Those that wait for their turn then throw. */
@@ -70,6 +87,14 @@ class NativePeer implements INativePeer {
     }
   }
 
+  private static List<String> texts(byte[][] names) {
+    List<String> texts = new ArrayList<>();
+    for (byte[] name : names) {
+      texts.add(Marshal.text(name));
+    }
+    return texts;
+  }
+
   private static byte[] pathBytes(String path) {
     if (path.indexOf('\0') >= 0) {
       throw new IllegalArgumentException("The model's path holds a NUL");
@@ -77,10 +102,10 @@ class NativePeer implements INativePeer {
     return Marshal.bytes(path);
   }
 
-  /** Replaces each name in {@code extraFiles} with that file's contents. */
   private static native long loadFile(byte[] path, byte[][] extraFiles);
 
-  static native long loadBuffer(ByteBuffer direct);
+  /** The source is a direct buffer or a {@code byte[]}. */
+  static native long loadMemory(Object source, int offset, int size, byte[][] extraFiles);
 
   static native long loadStream(InputStream stream, int expectedBytes) throws IOException;
 
@@ -88,6 +113,8 @@ class NativePeer implements INativePeer {
 
   private static native byte[][] findMissing(byte[] path);
 
+  private static native byte[][] findMissingInMemory(Object source, int offset, int size);
+
   /** Not static: as an argument, this object cannot be collected before the call ends. */
-  private native IValue call(long model, byte[] method, IValue[] inputs);
+  private native IValue call(long model, byte[] method, IValue[] inputs, Cancellation cancellation);
 }

@@ -7,11 +7,11 @@ import java.util.HashSet;
 import java.util.Set;
 
 /**
- * Frees a native model once: when asked, or when its peer has been collected. Android has no {@code
- * java.lang.ref.Cleaner} before API level 33.
+ * Frees something native once: when asked, or when its owner has been collected. Android has no
+ * {@code java.lang.ref.Cleaner} before API level 33.
  */
-final class Ownership extends PhantomReference<NativePeer> {
-  private static final ReferenceQueue<NativePeer> COLLECTED = new ReferenceQueue<>();
+abstract class Ownership extends PhantomReference<Object> {
+  private static final ReferenceQueue<Object> COLLECTED = new ReferenceQueue<>();
   private static final Set<Ownership> LIVE = Collections.synchronizedSet(new HashSet<Ownership>());
 
   static {
@@ -23,7 +23,7 @@ final class Ownership extends PhantomReference<NativePeer> {
               try {
                 ((Ownership) COLLECTED.remove()).free();
               } catch (InterruptedException ignored) {
-                // Models can be collected for as long as the process lives.
+                // Owners can be collected for as long as the process lives.
               }
             }
           }
@@ -34,15 +34,23 @@ final class Ownership extends PhantomReference<NativePeer> {
 
   final long address;
 
-  Ownership(NativePeer peer, long address) {
-    super(peer, COLLECTED);
+  /** A subclass must hold no reference to the owner. If this throws, nothing is ever freed. */
+  Ownership(Object owner, long address) {
+    super(owner, COLLECTED);
     this.address = address;
-    LIVE.add(this);
-  }
-
-  void free() {
-    if (LIVE.remove(this)) {
-      NativePeer.free(address);
+    try {
+      LIVE.add(this);
+    } catch (OutOfMemoryError error) {
+      LIVE.remove(this);
+      throw error;
     }
   }
+
+  final void free() {
+    if (LIVE.remove(this)) {
+      release();
+    }
+  }
+
+  abstract void release();
 }
