@@ -1,13 +1,14 @@
 """pt_model_benchmark: times a model on its runtime, and shows where the time goes."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary")
+load("//rules/private/android:device.bzl", "DEVICE_ATTRS", "TARGET_ABI", "launch_anywhere")
 load("//rules/private/support:cases.bzl", "CASE_ATTRS", "cases_of")
 load("//rules/private/support:helpers.bzl", "helper_attrs")
-load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
+load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/android/..."])
 
 def _archives_impl(ctx):
     library = ctx.attr.library
@@ -22,11 +23,11 @@ _archives = rule(
 
 def _benchmark_impl(ctx):
     command = [ctx.executable.profiler, "--model", ctx.file.model, "--cases", cases_of(ctx, ctx.attr.model)]
-    return [launch_on_target(ctx, command, [], [ctx.attr.profiler])]
+    return [launch_anywhere(ctx, command, [], ctx.attr.profiler, output_flags = ["--json", "--trace"])]
 
-_benchmark = rule(
+model_benchmark = rule(
     implementation = _benchmark_impl,
-    attrs = CASE_ATTRS | {
+    attrs = CASE_ATTRS | DEVICE_ATTRS | {
         "model": attr.label(allow_single_file = True, mandatory = True),
         "profiler": attr.label(cfg = "target", executable = True, mandatory = True),
     },
@@ -39,7 +40,8 @@ def pt_model_benchmark(name, library, model, inputs = [], **kwargs):
 
     It says which operators ran on a fast path, and why the others did not.
     [Profiling a model](profiling.md) explains the output, and the options that write it as JSON and
-    as a trace. The library that you ship does not change.
+    as a trace. The library that you ship does not change. For Android it runs
+    [on the attached device](android.md#on-a-device).
 
     Args:
       name: the target's name.
@@ -51,10 +53,6 @@ def pt_model_benchmark(name, library, model, inputs = [], **kwargs):
         else the bundled inputs of every method.
       **kwargs: common attributes, such as `args`.
     """
-    kwargs["target_compatible_with"] = kwargs.get("target_compatible_with", []) + select({
-        Label("@platforms//os:android"): [Label("@platforms//:incompatible")],
-        "//conditions:default": [],
-    })
     helper = helper_attrs(kwargs)
     _archives(name = name + "_profiler_library", library = library, **helper)
     cc_binary(
@@ -62,8 +60,9 @@ def pt_model_benchmark(name, library, model, inputs = [], **kwargs):
         deps = [Label("//runtime/testing:profiler_main"), name + "_profiler_library"],
         **helper
     )
-    _benchmark(
+    model_benchmark(
         name = name,
+        abi = TARGET_ABI,
         inputs = [inputs] if type(inputs) in ["string", "Label"] else inputs,
         model = model,
         profiler = name + "_profiler",

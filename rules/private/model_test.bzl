@@ -1,14 +1,15 @@
 """pt_model_test: runs a model on the very runtime that ships."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common")
+load("//rules/private/android:device.bzl", "DEVICE_ATTRS", "TARGET_ABI", "launch_anywhere", "test_environment")
 load("//rules/private/runtime:cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "libraries_of")
 load("//rules/private/support:cases.bzl", "CASE_ATTRS", "cases_of")
 load("//rules/private/support:helpers.bzl", "helper_attrs")
-load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS", "launch_on_target")
+load("//rules/private/support:launcher.bzl", "EMULATOR_TOOLCHAINS")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/android/..."])
 
 def _shipped(ctx, library):
     """The stripped library, and the user's shared libraries that it loads."""
@@ -22,6 +23,7 @@ def _linkable_impl(ctx):
     unlinked = []
     if PtArchiveInfo in library:
         cc_info = library[PtArchiveInfo].cc_info
+        unlinked = [file for abi, file in library[PtArchiveInfo].libraries.items() if abi == ctx.attr.abi]
     elif PtLibraryInfo not in library:
         cc_info = library[CcInfo]
     elif library[PtLibraryInfo].exports_api:
@@ -36,7 +38,10 @@ _linkable = rule(
 That is the shared library where it exports the API, and else the archives that it is made of. The
 output is a shared library that the program cannot link for that reason.""",
     implementation = _linkable_impl,
-    attrs = CC_ATTRS | {"library": attr.label(mandatory = True, providers = [[CcInfo], [PtArchiveInfo]])},
+    attrs = CC_ATTRS | {
+        "abi": attr.string(),
+        "library": attr.label(mandatory = True, providers = [[CcInfo], [PtArchiveInfo]]),
+    },
     fragments = ["cpp"],
     toolchains = CC_TOOLCHAINS,
 )
@@ -45,14 +50,12 @@ def _model_test_impl(ctx):
     cases = cases_of(ctx, ctx.attr.model, ctx.files.expected, ctx.files.data)
     command = [ctx.executable.runner, "--model", ctx.file.model, "--cases", cases]
     command += [word for file in ctx.files.unlinked for word in ["--open", file]]
-    return [
-        launch_on_target(ctx, command + ctx.attr.options, ctx.files.data, [ctx.attr.runner]),
-        RunEnvironmentInfo(environment = ctx.attr.env),
-    ]
+    launcher = launch_anywhere(ctx, command + ctx.attr.options, ctx.files.data, ctx.attr.runner, env = ctx.attr.env)
+    return [launcher] + test_environment(ctx, ctx.attr.env)
 
-_model_test = rule(
+model_test = rule(
     implementation = _model_test_impl,
-    attrs = CASE_ATTRS | {
+    attrs = CASE_ATTRS | DEVICE_ATTRS | {
         "data": attr.label_list(allow_files = True),
         "env": attr.string_dict(),
         "expected": attr.label_list(allow_files = [".npy"]),
@@ -83,12 +86,13 @@ def pt_model_test(
     """Runs a model on a runtime, and compares its results with the expected ones.
 
     It loads the stripped `lib<name>.so`, [if that exports the API](testing.md#what-a-test-runs).
-    For `linux_arm64` and `linux_armv7` it runs under qemu. For Android it is skipped.
+    For `linux_arm64` and `linux_armv7` it runs under qemu. For Android it runs
+    [on the attached device](android.md#on-a-device).
 
     Args:
       name: the target's name.
       library: a `pt_selective_library`, or a `pt_android_archive`, whose selection and custom
-        operators are then compiled for the platform of the test. That needs no NDK.
+        operators are then compiled for the platform of the test. For Linux that needs no NDK.
       model: a lite interpreter model, or a `torch.jit.save` file for a JIT runtime.
       inputs: JSON case files, the `.npy` files that they refer to, and other `.npy` files, which
         are the arguments of one `forward` call. The default is the cases that `model` carries, or
@@ -110,19 +114,16 @@ def pt_model_test(
     options = [word for flag, value in tolerances.items() if value != None for word in [flag, str(value)]]
     options += [word for count in threads for word in ["--threads", str(count)]]
     options += [word for text in _as_list(expect_error) for word in ["--expect-error", text]]
-    kwargs["target_compatible_with"] = kwargs.get("target_compatible_with", []) + select({
-        Label("@platforms//os:android"): [Label("@platforms//:incompatible")],
-        "//conditions:default": [],
-    })
     helper = helper_attrs(kwargs, testonly = True)
-    _linkable(name = name + "_runner_library", library = library, **helper)
+    _linkable(name = name + "_runner_library", abi = TARGET_ABI, library = library, **helper)
     cc_binary(
         name = name + "_runner",
         deps = [Label("//runtime/testing:model_test_main"), name + "_runner_library"],
         **helper
     )
-    _model_test(
+    model_test(
         name = name,
+        abi = TARGET_ABI,
         expected = _as_list(expected),
         inputs = _as_list(inputs),
         model = model,

@@ -172,7 +172,3 @@ def test_android_without_an_ndk_is_one_message(android_without_ndk):
     assert android_without_ndk.returncode != 0
     log = android_without_ndk.stderr
     assert log.count("ANDROID_NDK_HOME is not set") == log.count("install the Linux NDK") == 1
-
-
-def test_a_model_test_is_incompatible_with_android(android_without_ndk):
-    assert "//tests/analysis:model_test is incompatible" in android_without_ndk.stderr

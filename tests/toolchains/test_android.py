@@ -77,7 +77,8 @@ def test_the_api_level_is_a_setting(ndk):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "level", "packing"), [(22, 21, []), (25, 23, ["android"]), (40, 29, ["android+relr"])]
+    ("wanted", "level", "packing"),
+    [(22, 21, []), (25, 23, ["android"]), (40, 29, ["android+relr"])],
 )
 def test_relocations_are_packed_as_the_api_level_allows(ndk, wanted, level, packing):
     _, linking = commands(ndk, "--config=android_arm64", f"{API_LEVEL}={wanted}")

@@ -4,16 +4,19 @@ load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//rules/private/runtime:notices.bzl", "named_notices", "notices_folder")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
 load("//rules/private/support:tool.bzl", "step_args")
-load("//toolchains:platforms.bzl", "PLATFORMS")
+load("//toolchains:platforms.bzl", "PLATFORMS", "platforms_of")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN", "run_python")
 load(":binding.bzl", "BINDING_ATTRS", "LIBRARY", "binding_runtime", "check_registry")
-load(":ndk.bzl", "FIRST_API_LEVEL", "OLDEST_API_LEVEL", "ndk_attrs")
+load(":ndk.bzl", "FIRST_API_LEVEL", "HAS_NDK", "OLDEST_API_LEVEL", "ndk_attrs")
 
 visibility(["//rules/...", "//tests/..."])
 
 _PLATFORMS = {entry["abi"]: Label("//toolchains:" + name) for name, entry in PLATFORMS.items() if entry["os"] == "android"}
 _API_LEVEL = str(Label("//toolchains:android_api_level"))
 _PLATFORM = "//command_line_option:platforms"
+
+# Where a test can run. An app may ask for the archive on a platform that has no C++ toolchain.
+_TESTED = [Label("@platforms//os:linux")] + ([Label(":is_" + cpu) for cpu in platforms_of("android")] if HAS_NDK else [])
 
 # For each output group of a library, where an ABI's file goes. Android's tools find symbols by the
 # name of the library.
@@ -138,6 +141,6 @@ def pt_android_archive(name, registry, abis = ["arm64-v8a"], min_sdk = None, not
         notices = notices,
         out = name + ".aar",
         registry = registry,
-        tested_runtime = select({Label("@platforms//os:linux"): runtime, "//conditions:default": None}),
+        tested_runtime = select({setting: runtime for setting in _TESTED} | {"//conditions:default": None}),
         **ndk_attrs(runtime, min_sdk, kwargs)
     )

@@ -10,6 +10,8 @@ load("@pt_android_ndk//:status.bzl", "API_LEVELS", "PROBLEM")
 
 visibility("//rules/...")
 
+HAS_NDK = not PROBLEM
+
 # No NDK that the rules take goes back further.
 FIRST_API_LEVEL = 21
 
@@ -25,7 +27,16 @@ def _with_probe_impl(_, __):
 with_probe = transition(implementation = _with_probe_impl, inputs = [], outputs = [_PROBING])
 
 def ndk_attrs(runtime, min_sdk, kwargs):
-    """The attributes of an archive that depend on whether there is an NDK that can build it."""
+    """The attributes of an archive that depend on whether there is an NDK that can build it.
+
+    Args:
+      runtime: the name of its runtime.
+      min_sdk: its API level.
+      kwargs: its common attributes.
+
+    Returns:
+      Those, and `runtime` or else the `problem`.
+    """
     if min_sdk < OLDEST_API_LEVEL:
         # Not a failure of the macro, which would stop the package's targets for the host too.
         return kwargs | {"problem": (

@@ -63,7 +63,7 @@ PtLibraryInfo = provider(
 PtArchiveInfo = provider(
     doc = "An Android archive.",
     fields = {
-        "cc_info": "The CcInfo of the same runtime for the target platform, if that is Linux.",
+        "cc_info": "The CcInfo of the same runtime for the target platform, if a test can run there.",
         "libraries": "For each ABI, the shared library as it ships. Empty if there is no NDK.",
         "link_maps": "For each ABI, the linker's map.",
     },
