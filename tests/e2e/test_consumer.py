@@ -61,11 +61,13 @@ def test_nothing_downloads_until_a_target_needs_it(own_programs, nginx):
 # The rules that tests/consumer does not use, PyTorch's headers, and a host that we refuse.
 MORE = """
 load("@rules_pytorch_mobile//rules:defs.bzl", "pt_android_archive", "pt_java_library")
+load("@rules_pytorch_mobile//rules:defs.bzl", "pt_apple_framework")
 
 pt_android_archive("archive", "//:model_ops")
+pt_apple_framework("Models", "//:model_ops")
 pt_java_library(name = "java", registry = "//:model_ops", target_compatible_with = None)
 filegroup(name = "headers", srcs = ["@rules_pytorch_mobile//runtime:headers"])
-platform(name = "mac", constraint_values = ["@platforms//cpu:arm64", "@platforms//os:macos"])
+platform(name = "mac", constraint_values = ["@platforms//cpu:x86_64", "@platforms//os:macos"])
 """
 
 
@@ -79,7 +81,7 @@ def test_a_host_that_we_do_not_support_skips_every_target(first, own_programs):
 
     first.run(*mac, *targets)
     assert first.fetched() == fetched
-    assert ":an_x86_64_linux_machine_to_build_on" in first.call(*mac, "//:model_lib").stderr
+    assert ":a_supported_machine_to_build_on" in first.call(*mac, "//:model_lib").stderr
     # A remote worker is such a machine.
     worker = "--extra_execution_platforms=@bazel_tools//tools:host_platform"
     first.run(*mac, worker, "//:model_ops")

@@ -8,6 +8,7 @@ from ptmobile.package import kit
 
 pytestmark = pytest.mark.full  # It needs CMake.
 
+KITS = [name for name, entry in PLATFORMS.items() if entry["os"] != "ios"]
 PROBE = """\
 cmake_minimum_required(VERSION 3.16)
 project(probe NONE)
@@ -35,14 +36,16 @@ def toolchain_of(platform):
     entry = PLATFORMS[platform]
     settings = {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_FIND_ROOT_PATH_MODE_PACKAGE": "ONLY"}
     settings["CMAKE_SYSTEM_PROCESSOR"] = entry["triple"].partition("-")[0]
+    if entry["os"] == "macos":
+        settings["CMAKE_SYSTEM_NAME"] = "Darwin"
     if "abi" in entry:
         settings |= {"ANDROID": "TRUE", "ANDROID_ABI": entry["abi"]}
     return "".join(f"set({name} {value})\n" for name, value in settings.items())
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("platform", KITS)
 def test_cmake_takes_the_kit_of_its_target(platform, tmp_path):
-    result = configure(tmp_path, PLATFORMS, toolchain_of(platform), "-DWANTED=1")
+    result = configure(tmp_path, KITS, toolchain_of(platform), "-DWANTED=1")
 
     root = tmp_path / platform
     assert f"Found {root}/lib/libapp.so and {root}/models" in result.stdout, result.stderr

@@ -15,6 +15,7 @@ import threading
 import pytest
 
 from bootstrap import bazel, cache, conda, debian, download, host, pins
+from ptmobile.catalog.platforms import OTHER_HOSTS
 from ptmobile.errors import InputError
 
 CONTENT = b"pinned bytes"
@@ -154,6 +155,27 @@ def test_an_unsupported_host_is_told_so(monkeypatch, capsys, system, machine, li
     monkeypatch.setattr(os, "confstr", lambda _: libc)
     assert host.run_entry_point(lambda: pytest.fail("ran anyway")) == 2
     assert f"{found} is not supported" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", OTHER_HOSTS)
+def test_another_host_runs_the_users_bazel(monkeypatch, user_cache, tmp_path, name):
+    system, machine = OTHER_HOSTS[name]["uname"]
+    monkeypatch.setattr(platform, "system", lambda: system)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setenv(conda.SETTING, "file:///channel")
+    monkeypatch.setenv("PATH", f"{pins.PROJECT / 'tools'}:{tmp_path}")
+    monkeypatch.delenv("BAZEL_REAL", raising=False)
+    assert host.other_host() == name
+    assert {f"{x}_{name}" for x in ("python", "rattler", "torch")} <= pins.read("hosts").keys()
+    assert host.run_entry_point(lambda: 7, any_host=True) == 7
+    with pytest.raises(InputError, match="install Bazelisk"):
+        bazel.command()
+
+    (tmp_path / "bazelisk").touch(0o755)
+    program, option = bazel.command()
+    assert program == str(tmp_path / "bazelisk")
+    with open(option.removeprefix("--bazelrc=")) as file:
+        assert "--disk_cache" in (text := file.read()) and "--override_module" not in text
 
 
 def test_a_file_is_downloaded_once(mirror):

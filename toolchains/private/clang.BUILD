@@ -1,4 +1,5 @@
-load("@rules_pytorch_mobile//toolchains:platforms.bzl", "platforms_of")
+load("@rules_pytorch_mobile//toolchains:platforms.bzl", "apple_platforms", "platforms_of")
+load("@rules_pytorch_mobile//toolchains/private:apple.bzl", "apple_cc_toolchain")
 load("@rules_pytorch_mobile//toolchains/private:linux.bzl", "linux_cc_toolchain")
 
 package(default_visibility = ["//visibility:public"])
@@ -70,3 +71,20 @@ filegroup(
     )
     for architecture, entry in platforms_of("linux").items()
 ]
+
+[apple_cc_toolchain(name = name) for name in apple_platforms()]
+
+# For tests that compile and link for Apple's systems themselves.
+filegroup(
+    name = "apple_tools",
+    srcs = [
+        "bin/ld64.lld",
+        "bin/llvm-libtool-darwin-19",
+        "bin/llvm-lipo-19",
+        "bin/llvm-nm",
+        "bin/llvm-objdump",
+        "bin/llvm-strip",
+        ":driver",
+        ":headers",
+    ],
+)

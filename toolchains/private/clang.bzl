@@ -1,4 +1,4 @@
-"""What the Linux and Android toolchains share: clang and lld, named by relative paths."""
+"""What our C++ toolchains share: clang, and by default lld for ELF, named by relative paths."""
 
 load("@rules_cc//cc:action_names.bzl", "ALL_CC_COMPILE_ACTION_NAMES", "ALL_CC_LINK_ACTION_NAMES", "ALL_CPP_COMPILE_ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "env_entry", "env_set", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
@@ -32,7 +32,7 @@ def _flags(actions, flags, mode = None):
         with_features = [with_feature_set(features = [mode])] if mode else [],
     )] if flags else []
 
-def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx_flags, link_flags, traits = []):
+def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx_flags, link_flags, traits = [], tools = {}, linker_flags = None, include_folders = []):
     """Configures the clang in `bin/` of the calling rule's repository.
 
     Bazel's built-in features give the rest of each command line. A target's own flags come after
@@ -48,11 +48,16 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
       cxx_flags: for C++ alone.
       link_flags: for links.
       traits: features with no flags, by which the rules learn what the toolchain can do.
+      tools: paths in place of those in `bin/`, by Bazel's name for each tool.
+      linker_flags: what chooses the linker and sets it up, if that is not lld for ELF.
+      include_folders: more absolute paths that the compiler finds its own headers in.
 
     Returns:
       A CcToolchainConfigInfo.
     """
     root = ctx.label.workspace_root
+    if linker_flags == None:
+        linker_flags = ["-fuse-ld=lld", "--ld-path={}/{}".format(root, _TOOLS["ld"]), "-Wl,--build-id=sha1", "-Wl,-z,relro,-z,now"]
 
     # Without -no-canonical-prefixes, clang follows its link out of the sandbox to an absolute path.
     common = ["--target=" + triple, "-no-canonical-prefixes"] + target_flags
@@ -79,13 +84,7 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
         feature(
             name = "default_link_flags",
             enabled = True,
-            flag_sets = _flags(ALL_CC_LINK_ACTION_NAMES, common + [
-                "--driver-mode=g++",
-                "-fuse-ld=lld",
-                "--ld-path={}/{}".format(root, _TOOLS["ld"]),
-                "-Wl,--build-id=sha1",
-                "-Wl,-z,relro,-z,now",
-            ] + link_flags),
+            flag_sets = _flags(ALL_CC_LINK_ACTION_NAMES, common + ["--driver-mode=g++"] + linker_flags + link_flags),
         ),
         # Bazel's own feature of this name would come before the defaults.
         feature(
@@ -107,17 +106,17 @@ def clang_config(ctx, *, triple, libc, sysroot, target_flags, compile_flags, cxx
         abi_version = triple,
         builtin_sysroot = sysroot,
         compiler = "clang",
-        cxx_builtin_include_directories = ["%crosstool_top%/lib/clang", "%sysroot%/usr"],
+        cxx_builtin_include_directories = ["%crosstool_top%/lib/clang", "%sysroot%/usr"] + include_folders,
         features = features,
         host_system_name = "x86_64-linux-gnu",
         target_cpu = triple.split("-")[0],
         target_libc = libc,
         target_system_name = triple,
-        tool_paths = [tool_path(name = name, path = path) for name, path in _TOOLS.items()],
+        tool_paths = [tool_path(name = name, path = path) for name, path in (_TOOLS | tools).items()],
         toolchain_identifier = "rules_pytorch_mobile-" + triple,
     )
 
-def clang_toolchain(name, config, headers, libraries):
+def clang_toolchain(name, config, headers, libraries, tools = {}):
     """A cc_toolchain in a package that has `bin/`, `:driver` and `:libraries`.
 
     Args:
@@ -125,13 +124,15 @@ def clang_toolchain(name, config, headers, libraries):
       config: a target made with `clang_config`.
       headers: the files that a compile may read.
       libraries: the files that a link may read.
+      tools: as for `clang_config`.
     """
+    tools = _TOOLS | tools
     groups = {
         "all": [":{}_{}".format(name, group) for group in ["compiler", "linker", "tools"]],
         "compiler": [":driver"] + headers,
-        "linker": [":driver", _TOOLS["ld"]] + libraries,
+        "linker": [":driver", tools["ld"]] + libraries,
         "none": [],
-        "tools": [":libraries"] + [_TOOLS[x] for x in ["ar", "nm", "objcopy", "objdump", "strip"]],
+        "tools": [":libraries"] + [tools[x] for x in ["ar", "nm", "objcopy", "objdump", "strip"]],
     }
     for group, srcs in groups.items():
         native.filegroup(name = "{}_{}".format(name, group), srcs = srcs)

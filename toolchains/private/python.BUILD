@@ -5,6 +5,7 @@ python_toolchain(
     files = ["lib/python311.zip"] + glob(
         [
             "bin/torch_shm_*",
+            "lib/*.dylib",
             "lib/*.so*",
             "lib/python3.11/lib-dynload/*.so",
             "lib/python3.11/site-packages/**",

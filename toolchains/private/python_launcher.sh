@@ -9,7 +9,9 @@ RUNFILES_DIR="$(cd "${RUNFILES_DIR:-${TEST_SRCDIR:-$(readlink -f "$0").runfiles}
 export RUNFILES_DIR
 root="$RUNFILES_DIR/%workspace%"
 
-unset "${!PYTHON@}"
+for name in ${!PYTHON*}; do
+  unset "$name"
+done
 export %environment%
 export PYTHONPATH="%path%"
 exec "$root/%interpreter%" %flags% "$root/%main%" "$@"

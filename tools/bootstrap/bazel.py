@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from bootstrap import cache, conda, debian, pins, truststore
+from bootstrap import cache, conda, debian, host, pins, truststore
+from ptmobile.errors import InputError
 
 # Bazel's own MODULE.bazel names these, and nothing in this project loads a file from them.
 _EMPTY_MODULES = ("apple_support", "buildozer", "protobuf", "rules_proto", "zlib")
@@ -22,6 +24,11 @@ def run(arguments: Sequence[str]) -> NoReturn:
     # Bazel knows --version only when it stands alone.
     if list(arguments) == ["--version"]:
         options = []
+    if host.other_host():
+        # Bazelisk would otherwise take the newest Bazel, and start a workspace's tools/bazel again.
+        version = pins.read("conda")["bazel"]["specs"][0].removeprefix("bazel=")
+        os.environ.setdefault("USE_BAZEL_VERSION", version)
+        os.environ["BAZELISK_SKIP_WRAPPER"] = "1"
     os.execv(binary, [binary, *options, *arguments])
 
 
@@ -32,7 +39,18 @@ def command() -> list[str]:
     def fill(folder: Path) -> None:
         (folder / "bazelrc").write_text("".join(f"{line}\n" for line in lines))
 
-    return [*plain(), f"--bazelrc={cache.install_once('bazelrc', lines, fill) / 'bazelrc'}"]
+    start = [_users_own()] if host.other_host() else plain()
+    return [*start, f"--bazelrc={cache.install_once('bazelrc', lines, fill) / 'bazelrc'}"]
+
+
+def _users_own() -> str:
+    """The Bazel of a host that has no pinned one. Bazelisk names it when it starts tools/bazel."""
+    found = [os.environ.get("BAZEL_REAL"), shutil.which("bazelisk"), shutil.which("bazel")]
+    for path in filter(None, found):
+        if Path(path).resolve() != pins.PROJECT / "tools/bazel":
+            return path
+    fix = "install Bazelisk, as with `brew install bazelisk`, and have it on your PATH"
+    raise InputError("bazel", "is not installed, and none is pinned for this machine", fix)
 
 
 def plain(pin: str = "bazel") -> list[str]:
@@ -100,7 +118,7 @@ def _bazelrc() -> list[str]:
         f"--repository_cache={root / 'repository'}",
         "--lockfile_mode=off",
         f"--repo_env={conda.SETTING}={conda.channel()}",
-        *registry_stand_in(),
+        *([] if host.other_host() else registry_stand_in()),
     ]
     return [
         *(f"startup {shlex.quote(option)}" for option in startup),

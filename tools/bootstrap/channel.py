@@ -5,4 +5,4 @@ import sys
 from bootstrap import conda, host
 
 if __name__ == "__main__":
-    sys.exit(host.run_entry_point(lambda: print(conda.channel())))
+    sys.exit(host.run_entry_point(lambda: print(conda.channel()), any_host=True))

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bootstrap import cache, download, pins, pip
+from bootstrap import cache, download, host, pins, pip
 from ptmobile.errors import InputError
 
 SETTING = "PT_CONDA_CHANNEL"
@@ -34,14 +34,18 @@ def install(packages: Mapping[str, str], prefix: Path) -> None:
         _ask(_rattler(), "install", files=files, prefix=str(prefix), scratch=scratch)
 
 
-def solve(specs: list[str]) -> list[dict[str, str]]:
+def solve(specs: list[str], subdir: str) -> list[dict[str, str]]:
     """The name, path and sha256 of each of the newest packages that meet `specs`."""
-    packages: list[dict[str, str]] = _ask(_rattler(), "solve", channel=channel(), specs=specs)
+    packages: list[dict[str, str]] = _ask(
+        _rattler(), "solve", channel=channel(), specs=specs, subdir=subdir
+    )
     return packages
 
 
 def _rattler() -> Path:
-    packages = pins.read("python")["rattler"]["packages"]
+    other = host.other_host()
+    entry = pins.read("hosts")[f"rattler_{other}"] if other else pins.read("python")["rattler"]
+    packages = entry["packages"]
 
     def fill(folder: Path) -> None:
         pip.install(sys.executable, packages, ["--target", str(folder)])

@@ -13,6 +13,13 @@ EXIT_INTERRUPTED = 130
 
 # Programs are linked against Debian 12's libraries, and need no symbol newer than this.
 _OLDEST_GLIBC = (2, 35)
+# As in toolchains/platforms.bzl, which only Python 3.11 can read through ptmobile.
+_OTHER_HOSTS = {("Linux", "aarch64"): "linux_arm64", ("Darwin", "arm64"): "macos_arm64"}
+
+
+def other_host() -> str | None:
+    """This machine's name, if it can build but the pinned Bazel and clang do not run on it."""
+    return _OTHER_HOSTS.get((platform.system(), platform.machine()))
 
 
 def require_supported() -> None:
@@ -41,11 +48,15 @@ def _glibc_version() -> tuple[int, ...] | None:
     return tuple(int(part) for part in text.split()[1].split(".")[:2]) if text else None
 
 
-def run_entry_point(main: Callable[[], int | None]) -> int:
-    """Runs a command on a supported host, and gives its exit code. Ctrl-C leaves no traceback."""
+def run_entry_point(main: Callable[[], int | None], *, any_host: bool = False) -> int:
+    """Runs a command on a supported host, and gives its exit code. Ctrl-C leaves no traceback.
+
+    With `any_host`, it may also run where `other_host` has a name.
+    """
 
     def checked() -> int | None:
-        require_supported()
+        if not (any_host and other_host()):
+            require_supported()
         return main()
 
     try:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import rattler
 
-_SUBDIRS = ["linux-64", "noarch"]
-_GLIBC = "2.28"
+# The oldest systems to solve for. They are fixed, so that pins do not depend on who made them.
+_SYSTEMS = {"linux": {"__glibc": "2.28", "__linux": "4.18"}, "osx": {"__osx": "12.0"}}
 
 
 async def _channel() -> str:
@@ -35,15 +35,16 @@ async def _install(files: list[dict[str, str]], prefix: str, scratch: str) -> No
     )
 
 
-async def _solve(channel: str, specs: list[str]) -> list[dict[str, str]]:
-    # Fixed, so that the pins do not depend on the machine that made them.
+async def _solve(channel: str, specs: list[str], subdir: str) -> list[dict[str, str]]:
     host = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in [("__glibc", _GLIBC), ("__linux", "4.18"), ("__unix", "0")]
+        for name, version in (_SYSTEMS[subdir.split("-")[0]] | {"__unix": "0"}).items()
     ]
-    records = await rattler.solve([channel], specs, platforms=_SUBDIRS, virtual_packages=host)
+    records = await rattler.solve(
+        [channel], specs, platforms=[subdir, "noarch"], virtual_packages=host
+    )
     return [
         {
             "name": record.name.normalized,

@@ -19,6 +19,7 @@ def main(arguments: Sequence[str]) -> None:
     # Bazel unpacks its tools again when conda.json changes, so tests have their own tables.
     resolvers = {"python": _resolve_python, "conda": _resolve_conda, "browser": _resolve_conda}
     resolvers |= {"compilers": _resolve_conda, "peers": _resolve_python}
+    resolvers["hosts"] = _resolve_for_host
     tables = {name: pins.read(name) for name in resolvers}
     known = [f"{name}/{group}" for name, table in tables.items() for group in table]
     parser = argparse.ArgumentParser(prog="tools/lock", description=__doc__)
@@ -31,10 +32,14 @@ def main(arguments: Sequence[str]) -> None:
         (pins.TABLES / f"{name}.json").write_text(json.dumps(tables[name], indent=2) + "\n")
 
 
+def _resolve_for_host(entry: dict[str, Any]) -> dict[str, str]:
+    return _resolve_python(entry) if "wheels" in entry else _resolve_conda(entry)
+
+
 def _resolve_conda(entry: dict[str, Any]) -> dict[str, str]:
     return {
         package["path"]: package["sha256"]
-        for package in conda.solve(entry["specs"])
+        for package in conda.solve(entry["specs"], entry.get("subdir", "linux-64"))
         if package["name"] not in entry.get("omit", [])
         and package["name"] in entry.get("only", [package["name"]])
     }
@@ -50,6 +55,10 @@ def _resolve_python(entry: dict[str, Any]) -> dict[str, str]:
         options = ["--dry-run", "--ignore-installed", f"--report={report}"]
         # A package that has no wheel can only be left out.
         options += [f"--no-binary={name}" for name in entry.get("omit", [])]
+        if "wheels" in entry:
+            # pip would follow dependencies as if for this machine, so the specs list them all.
+            options += ["--no-deps", f"--target={scratch}/site"]
+            options += [f"--platform={tag}" for tag in entry["wheels"]]
         pip.run(sys.executable, [*options, *entry["specs"]])
         wheels = json.loads(report.read_text())["install"]
     packages = {}

@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//rules/private/runtime:notices.bzl", "named_notices", "notices_folder")
+load("//rules/private/support:probe.bzl", "refuse")
 load("//rules/private/support:providers.bzl", "PtArchiveInfo", "PtLibraryInfo")
 load("//rules/private/support:tool.bzl", "step_args")
 load("//toolchains:platforms.bzl", "PLATFORMS", "platforms_of")
@@ -54,13 +55,7 @@ def _pack(ctx, archive, libraries, notices):
     )
 
 def _refuse(ctx, archive):
-    ctx.actions.run_shell(
-        command = 'echo "$1" >&2; exit 1',
-        arguments = [ctx.attr.problem],
-        outputs = [archive],
-        mnemonic = "PtArchive",
-        progress_message = "Packing %{output}",
-    )
+    refuse(ctx, ctx.attr.problem, [archive], "PtArchive")
     return {group: depset([archive]) for group in _GROUPS.keys() + ["notices"]}
 
 def _android_archive_impl(ctx):

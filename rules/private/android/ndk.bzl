@@ -1,12 +1,11 @@
 """What becomes of an archive, and of the tests of it, when there is no NDK.
 
 The archive is then `manual`, and building it prints the reason. It is not incompatible, since
-pt_model_test can do without the NDK and Bazel would skip that too. A test that needs the libraries
-looks at the archive in a second configuration as well, in which it is incompatible. Nothing is built
-in that one.
+pt_model_test can do without the NDK and Bazel would skip that too.
 """
 
 load("@pt_android_ndk//:status.bzl", "API_LEVELS", "PROBLEM")
+load("//rules/private/support:probe.bzl", "skipped_for_want_of")
 
 visibility("//rules/...")
 
@@ -17,14 +16,6 @@ FIRST_API_LEVEL = 21
 
 # The default of `min_sdk`, and what 0 stands for in the flag `android_api_level`.
 OLDEST_API_LEVEL = API_LEVELS[0] if API_LEVELS else FIRST_API_LEVEL
-
-_PROBING = str(Label(":probing"))
-
-def _with_probe_impl(_, __):
-    return {"built": {_PROBING: False}} | ({"probe": {_PROBING: True}} if PROBLEM else {})
-
-# For the attribute of such a test. Its target is `ctx.split_attr.<name>["built"]`.
-with_probe = transition(implementation = _with_probe_impl, inputs = [], outputs = [_PROBING])
 
 def ndk_attrs(runtime, min_sdk, kwargs):
     """The attributes of an archive that depend on whether there is an NDK that can build it.
@@ -45,11 +36,4 @@ def ndk_attrs(runtime, min_sdk, kwargs):
         ).format(min_sdk, OLDEST_API_LEVEL)}
     if not PROBLEM:
         return kwargs | {"runtime": runtime}
-    return kwargs | {
-        "problem": PROBLEM,
-        "tags": depset(kwargs.get("tags", []) + ["manual"]).to_list(),
-        "target_compatible_with": kwargs.get("target_compatible_with", []) + select({
-            Label(":is_probing"): [Label(":an_ndk_at_ANDROID_NDK_HOME")],
-            "//conditions:default": [],
-        }),
-    }
+    return skipped_for_want_of(Label(":an_ndk_at_ANDROID_NDK_HOME"), kwargs) | {"problem": PROBLEM}

@@ -1,9 +1,11 @@
 """The one list of repositories, for MODULE.bazel and WORKSPACE alike."""
 
-load("//toolchains:platforms.bzl", "platforms_of")
+load("//toolchains:platforms.bzl", "HOST", "OTHER_HOSTS", "platforms_of")
 load(":android_ndk.bzl", "android_ndk")
+load(":apple_sdks.bzl", "apple_sdks")
 load(":conda.bzl", "conda_clang", "conda_jdk", "conda_python", "conda_sanitizers")
 load(":debian.bzl", "debian_packages")
+load(":local_jdk.bzl", "local_jdk")
 load(":pytorch_java.bzl", "pytorch_java")
 load(":requirements.bzl", "declare_requirements")
 load(":source.bzl", "pinned_source")
@@ -30,12 +32,16 @@ def declare_repositories(locks):
     conda_clang(name = "pt_clang", pin = "clang")
     conda_sanitizers(name = "pt_sanitizers", pin = "sanitizers")
     conda_jdk(name = "pt_jdk", pin = "jdk")
-    conda_python(name = "pt_python", pin = "python")
-    conda_python(
-        name = "pt_torch",
-        pin = "torch",
-        precompile_imports = ["torch.utils.mobile_optimizer", "torchvision", "safetensors.torch"],
-    )
+    local_jdk(name = "pt_local_jdk")
+    for host in [HOST] + OTHER_HOSTS.keys():
+        suffix = "" if host == HOST else "_" + host
+        conda_python(name = "pt_python" + suffix, host = host, pin = "python")
+        conda_python(
+            name = "pt_torch" + suffix,
+            host = host,
+            pin = "torch",
+            precompile_imports = ["torch.utils.mobile_optimizer", "torchvision", "safetensors.torch"],
+        )
     for cpu in platforms_of("linux"):
         debian_packages(
             name = "pt_sysroot_" + cpu,
@@ -50,3 +56,4 @@ def declare_repositories(locks):
     )
     debian_packages(name = "pt_junit", pin = "junit", build_file = Label("//third_party:junit.BUILD"))
     android_ndk(name = "pt_android_ndk")
+    apple_sdks(name = "pt_apple_sdks")

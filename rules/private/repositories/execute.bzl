@@ -1,6 +1,6 @@
 """Runs a program while a repository is fetched."""
 
-visibility("private")
+visibility("//tests/apple")
 
 def execute(repository_ctx, arguments, **kwargs):
     """Runs a program in the repository's folder, and fails with its output if it does."""

@@ -1,6 +1,6 @@
 """Finds the mirrors of Debian and conda-forge, and downloads pinned files from them."""
 
-visibility("//app")
+visibility(["//app", "//tests/apple"])
 
 _DEBIAN_SETTING = "PT_DEBIAN_MIRROR"
 _CONDA_SETTING = "PT_CONDA_CHANNEL"

@@ -11,7 +11,7 @@ filegroup(
 """
 
 # Only wheels, so that no code runs, and only those listed, so that a file can leave torch out.
-_PIP_OPTIONS = [
+PIP_INSTALL = ["python3", "-m", "pip", "install"] + [
     "--disable-pip-version-check",
     "--no-compile",
     "--no-deps",
@@ -21,7 +21,6 @@ _PIP_OPTIONS = [
     "--python-version=3.11",
     "--quiet",
     "--require-hashes",
-    "--target=site",
 ]
 
 def _remove_unneeded(repository_ctx):
@@ -37,7 +36,7 @@ def _packages_impl(repository_ctx):
     lock = repository_ctx.attr.lock
     repository_ctx.watch(lock)
     repository_ctx.report_progress("Installing the packages of {}".format(lock.name))
-    command = ["python3", "-m", "pip", "install"] + _PIP_OPTIONS + ["-r", repository_ctx.path(lock)]
+    command = PIP_INSTALL + ["--target=site", "-r", repository_ctx.path(lock)]
     result = repository_ctx.execute(command, timeout = 3600)
     if result.return_code:
         fail((

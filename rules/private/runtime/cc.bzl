@@ -8,10 +8,14 @@ visibility(["//rules/...", "//tests/..."])
 
 CC_TOOLCHAINS = use_cc_toolchain()
 
-CC_ATTRS = {
-    "_android": attr.label(default = "@platforms//os:android"),
-    "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
-} | {"_" + name: attr.label(default = entry["constraint"]) for name, entry in ARCHITECTURES.items()}
+# Any other system is taken for Linux.
+_SYSTEMS = ["android", "ios", "macos"]
+
+CC_ATTRS = (
+    {"_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")} |
+    {"_" + name: attr.label(default = "@platforms//os:" + name) for name in _SYSTEMS} |
+    {"_" + name: attr.label(default = entry["constraint"]) for name, entry in ARCHITECTURES.items()}
+)
 
 # Symbols are read from the objects, so they must be machine code; and PyTorch's sources include
 # each other across any boundary that a module map could draw.
@@ -46,14 +50,20 @@ def cc_setup(ctx):
     found = [name for name in ARCHITECTURES if _targets(ctx, getattr(ctx.attr, "_" + name))]
     if not found:
         fail("The runtime builds for these CPUs: {}. Set --platforms to one of them.".format(", ".join(ARCHITECTURES)))
+    os = ([name for name in _SYSTEMS if _targets(ctx, getattr(ctx.attr, "_" + name))] + ["linux"])[0]
+    apple = os in ["ios", "macos"]
+    if apple and found[0] != "arm64":
+        fail("On {}, the runtime builds only for arm64. Set --platforms to one that has that CPU.".format(os))
     return struct(
-        android = _targets(ctx, ctx.attr._android),
+        android = os == "android",
+        apple = apple,
         architecture = found[0],
         clang = "clang" in toolchain.compiler,
         common = {"actions": ctx.actions, "cc_toolchain": toolchain, "feature_configuration": features},
-        # The toolchain has lld, and a C library that reads packed relocations.
+        # The toolchain has lld and, for ELF, a C library that reads packed relocations.
         compact_link = cc_common.is_enabled(feature_configuration = features, feature_name = "pt_compact_link"),
         debug = ctx.var["COMPILATION_MODE"] == "dbg",
+        os = os,
         pic = cc_common.is_enabled(feature_configuration = features, feature_name = "supports_pic"),
         # The toolchain adds the address sanitizer to every compile, and its library to every program.
         sanitized = cc_common.is_enabled(feature_configuration = features, feature_name = "pt_sanitizers"),

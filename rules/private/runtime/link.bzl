@@ -8,13 +8,14 @@ load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "archive_of", "cc_setup", "compile_sources", "libraries_of", "whole_archive")
 load(":compile.bzl", "with_plan")
 load(":elf.bzl", "ELF")
+load(":macho.bzl", "MACHO")
 load(":notices.bzl", "named_notices", "notices_folder")
 load(":plan.bzl", "ClientInfo")
 load(":report.bzl", "REPORT_ATTRS", "report")
 
 visibility("//rules/...")
 
-def _format(_cc):
+def _format(cc):
     """All that depends on the format of the target's object files.
 
     Returns:
@@ -26,7 +27,7 @@ def _format(_cc):
         runtime_flags(cc): for every link that holds a runtime.
         strip_flags: for the toolchain's `strip`.
     """
-    return ELF
+    return MACHO if cc.apple else ELF
 
 def _own_archive(ctx, cc, part, outputs):
     """Archives a part that another runtime would define again.
@@ -90,7 +91,7 @@ def _link_impl(ctx):
         additional_outputs = [link_map],
         linking_contexts = [cc_info.linking_context],
         output_type = "dynamic_library",
-        user_link_flags = _format(cc).library_flags(cc, file_name, script, link_map) + ctx.attr.linkopts,
+        user_link_flags = _format(cc).library_flags(cc, ctx.attr.loaded_as or file_name, script, link_map) + ctx.attr.linkopts,
         **cc.common
     ).library_to_link
     unstripped = library.resolved_symlink_dynamic_library or library.dynamic_library
@@ -112,7 +113,7 @@ def _link_impl(ctx):
             link_map = link_map,
             needs = client.needs,
             notices = notices,
-            platform = ("android_" if cc.android else "linux_") + cc.architecture,
+            platform = "{}_{}".format(cc.os, cc.architecture),
             selection = client.selection,
             stripped = stripped,
             unstripped = unstripped,
@@ -125,6 +126,7 @@ pt_runtime = rule(
     attrs = CC_ATTRS | REPORT_ATTRS | TOOL_ATTRS | {
         "exports": attr.string_list(),
         "linkopts": attr.string_list(),
+        "loaded_as": attr.string(doc = "The name that programs ask the loader for, if not the file's."),
         "plan": attr.label(mandatory = True, providers = [ClientInfo, PtPlanInfo]),
         "plan_handle": attr.string(mandatory = True),
         "_core": attr.label(default = "//rules/private/runtime:core"),

@@ -3,6 +3,7 @@
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("//third_party:flags.bzl", "COMMON_FLAGS", "CXX_FLAGS", "OWN_SETS", "TORCH_SETS")
+load("//toolchains/private:host.bzl", "HOST_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_setup", "compile_sources")
 
 visibility(["//rules/...", "//tests/..."])
@@ -11,7 +12,7 @@ _PreludeInfo = provider(
     doc = "How to compile PyTorch's sources.",
     fields = {
         "context": "Their CcCompilationContext.",
-        "headers": "Each precompiled header and its path in an action, by name. Only clang has any.",
+        "headers": "Each precompiled header and its path in an action, by name. Only clang on Linux has any.",
         "overlay": "The File that gives a precompiled header's inputs relative names, or None.",
         "own_flags": "What our own files get in place of COMMON_FLAGS.",
     },
@@ -44,7 +45,10 @@ def _prelude_impl(ctx):
     cc = cc_setup(ctx)
     context = ctx.attr.sources[CcInfo].compilation_context
     headers = {}
-    for name in {entry.prelude: None for entry in TORCH_SETS.values() if entry.prelude and cc.clang}:
+
+    # _WRITE needs /proc.
+    precompiles = cc.clang and ctx.toolchains[HOST_TOOLCHAIN].os == "linux"
+    for name in {entry.prelude: None for entry in TORCH_SETS.values() if entry.prelude and precompiles}:
         # It is made by an ordinary compile, so that it has the very flags of the files that use it.
         flags = COMMON_FLAGS + CXX_FLAGS + TORCH_SETS[name].flags + [_SHORT_NAMES, "-fpch-instantiate-templates"] + _frontend(_WRITE)
         outputs = compile_sources(cc, "{}_{}".format(ctx.label.name, name), [ctx.file.src], flags, [context])
@@ -64,7 +68,7 @@ prelude = rule(
         "_overlay": attr.label(allow_single_file = True, default = ":relative_paths.yaml"),
     },
     fragments = ["cpp"],
-    toolchains = CC_TOOLCHAINS,
+    toolchains = CC_TOOLCHAINS + [HOST_TOOLCHAIN],
 )
 
 def compile_torch(cc, prelude, name, srcs, flag_set, contexts = [], **kwargs):

@@ -53,7 +53,7 @@ PtLibraryInfo = provider(
         "link_map": "The linker's map of `unstripped`.",
         "needs": "A depset of the files of needs that it was selected for.",
         "notices": "The licences of what it links: a dict of Files, by the path that each ships under.",
-        "platform": "The key of PLATFORMS that it is for.",
+        "platform": "The key of PLATFORMS that it is for. A simulator counts as its device.",
         "selection": "Its selection, as YAML.",
         "stripped": "The shared library as it ships.",
         "unstripped": "The shared library with its symbols.",
@@ -66,5 +66,13 @@ PtArchiveInfo = provider(
         "cc_info": "The CcInfo of the same runtime for the target platform, if a test can run there.",
         "libraries": "For each ABI, the shared library as it ships. Empty if there is no NDK.",
         "link_maps": "For each ABI, the linker's map.",
+    },
+)
+
+PtFrameworkInfo = provider(
+    doc = "An Apple framework.",
+    fields = {
+        "libraries": "For each platform, the shared library as it ships. Empty if an SDK is missing.",
+        "link_maps": "For each platform, the linker's map.",
     },
 )

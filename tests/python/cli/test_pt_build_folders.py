@@ -9,6 +9,7 @@ import pytest
 
 from ptmobile.builder import folders
 from ptmobile.errors import InputError
+from ptmobile.package.tree import Link
 
 
 def contents(folder):
@@ -91,3 +92,13 @@ def test_an_interrupt_leaves_the_old_result_or_the_new(tmp_path, monkeypatch, ow
     signal.signal(signal.SIGINT, before)
 
     assert contents(tmp_path / "out") == dict.fromkeys("abc", result)
+
+
+def test_links_are_written_kept_and_removed(tmp_path):
+    files = {"Versions/A/Kit": b"code", "Versions/Current": Link("A")}
+    for _ in range(2):
+        folders.write(tmp_path / "out", files | {"Kit": Link("Versions/Current/Kit")})
+        assert (tmp_path / "out/Kit").is_symlink()
+        assert (tmp_path / "out/Kit").read_bytes() == b"code"
+    folders.write(tmp_path / "out", {"other": b""})
+    assert {x.name for x in (tmp_path / "out").iterdir()} == {".pt-build.json", "other"}

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import platform
 import shlex
 import shutil
 import zipfile
@@ -19,7 +20,7 @@ from ptmobile.cases import read_inputs, write_plain
 PROJECT = TOOLS.parent
 RULES = [
     *("cc_library", "pt_android_archive", "pt_cc_archive", "pt_mobile_model", "pt_model_test"),
-    *("pt_model_trace", "pt_op_registry", "pt_selective_library"),
+    *("pt_model_trace", "pt_op_registry", "pt_selective_library", "pt_apple_framework"),
 ]
 HOSTILE = [
     'a"), fail("b',
@@ -88,6 +89,33 @@ def test_a_lite_model_is_neither_converted_nor_run(targets):
         ],
     }
     assert Path("w/models/model.ptl").read_bytes() == Path("model.ptl").read_bytes()
+
+
+def test_apples_targets_give_one_framework_whose_selection_is_tested_here(targets):
+    apple = ["--target=ios_arm64", "--target=macos_arm64", "--minimum-os=macos=13.0"]
+    calls = targets("model.ptl", "--inputs", "x.npy", "--name=Kit", *apple)
+
+    assert calls["pt_apple_framework"] == [
+        {
+            "name": "Kit_apple",
+            "minimum_os": {"macos": "13.0"},
+            "module_name": "Kit",
+            "platforms": ["ios_arm64", "macos_arm64"],
+            "registry": ":Kit_ops",
+        }
+    ]
+    assert calls["pt_selective_library"] == [{"name": "Kit", "registry": ":Kit_ops"}]
+    assert calls["pt_model_test"][0]["library"] == ":Kit"
+    assert not [option for option in options() if option.startswith("--config")]
+
+
+def test_on_a_mac_the_default_is_a_kit_for_that_mac(targets, monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    calls = targets("model.ptl", "--inputs", "x.npy")
+
+    assert {"pt_cc_archive", "pt_model_test"} <= calls.keys()
+    assert not [option for option in options() if option.startswith("--config")]
 
 
 def test_inputs_check_the_conversion_and_trace_and_test_its_result(targets):
@@ -323,6 +351,12 @@ def test_a_damaged_registry_is_refused(pt, old, new):
         ("model.ptl --target ios", "invalid choice"),
         ("model.ptl --target linux_arm64 --target linux_armv7", "a kit is for one platform"),
         ("model.ptl --aar --target linux_arm64", "is not for linux_arm64"),
+        ("model.ptl --target ios_arm64 --target linux_arm64", "a kit is for one platform"),
+        ("model.ptl --target ios_arm64 --export c", "does not apply to a framework"),
+        ("model.ptl --target ios_arm64 --name my-models", "Swift cannot import"),
+        ("model.ptl --target ios_arm64 --minimum-os 12.0", "give 14.0 or more"),
+        ("model.ptl --target ios_arm64 --minimum-os new", "is not a version"),
+        ("model.ptl --minimum-os 15.0", "name an Apple --target"),
         ("model.ptl --aar --export c", "does not apply to --aar"),
         ("model.ptl --min-sdk 29", "add --aar or an Android --target"),
         ("model.ptl --aar --min-sdk 19", "give 21 or more"),

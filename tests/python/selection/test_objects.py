@@ -98,8 +98,8 @@ def test_bitcode(tmp_path):
 
 
 def test_another_format(tmp_path):
-    (tmp_path / "mach.o").write_bytes(b"\xcf\xfa\xed\xfe" + bytes(60))
-    assert "is not a little-endian ELF object" in refusal(tmp_path / "mach.o")
+    (tmp_path / "windows.o").write_bytes(b"\x64\x86" + bytes(60))
+    assert "is not little-endian ELF or 64-bit Mach-O" in refusal(tmp_path / "windows.o")
 
 
 def test_truncated_files(tmp_path, sample):

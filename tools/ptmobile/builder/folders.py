@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ptmobile.errors import InputError
+from ptmobile.package.tree import Link
 
-# For each path in a folder: the file to copy there, or the content.
-Files = dict[str, Path | bytes]
+# For each path in a folder: the file to copy there, the content, or a symbolic link.
+Content = Path | bytes | Link
+Files = dict[str, Content]
 
 _RECORD = ".pt-build.json"
 _DRAFT = ".pt-build.draft"
@@ -64,13 +66,15 @@ def write(folder: Path, files: Files, *, record: bool = True) -> None:
                     _record(folder, set(files))
 
 
-def same(one: Path | bytes, other: Path | bytes) -> bool:
+def same(one: Content, other: Content) -> bool:
     if isinstance(one, Path):
         return _holds(one, other)
     return _holds(other, one) if isinstance(other, Path) else one == other
 
 
-def _holds(file: Path, content: Path | bytes) -> bool:
+def _holds(file: Path, content: Content) -> bool:
+    if isinstance(content, Link):
+        return file.is_symlink() and str(file.readlink()) == content.target
     if not file.is_file():
         return False
     if isinstance(content, bytes):
@@ -79,9 +83,12 @@ def _holds(file: Path, content: Path | bytes) -> bool:
     return filecmp.cmp(file, content, shallow=False)
 
 
-def _write(file: Path, content: Path | bytes) -> None:
+def _write(file: Path, content: Content) -> None:
     if isinstance(content, bytes):
         file.write_bytes(content)
+        return
+    if isinstance(content, Link):
+        file.symlink_to(content.target)
         return
     shutil.copyfile(content, file)
     with file.open("rb") as stream:

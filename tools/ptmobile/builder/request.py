@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptmobile.cases import read_inputs
-from ptmobile.catalog.platforms import HOST, PLATFORMS
+from ptmobile.catalog.platforms import HOST, PLATFORMS, this_machine
 from ptmobile.errors import InputError
 from ptmobile.models import Kind, kind_of, read_model
 
@@ -68,16 +68,24 @@ class Request:
     runtime: str = "lite"
     targets: tuple[str, ...] = (HOST,)
     aar: bool = False
+    framework: bool = False
     min_sdk: int | None = None
+    minimum_os: tuple[tuple[str, str], ...] = ()  # a system, and its version
     dispatch: str = "dynamic"
     xnnpack: bool = True
     qnnpack: bool = True
     test: bool = True
 
     @property
+    def is_kit(self) -> bool:
+        """An archive or a framework is not: it builds for its own platforms, and has several."""
+        return not (self.aar or self.framework)
+
+    @property
     def can_run_here(self) -> bool:
-        """The tests of an archive run on its selection, compiled for this machine."""
-        return self.aar or self.targets[0] == HOST or "qemu" in PLATFORMS[self.targets[0]]
+        """The tests of an archive or a framework run its selection, compiled for this machine."""
+        emulated = this_machine() == HOST and "qemu" in PLATFORMS[self.targets[0]]
+        return not self.is_kit or self.targets[0] == this_machine() or emulated
 
 
 def open_model(

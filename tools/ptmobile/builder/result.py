@@ -13,6 +13,7 @@ from ptmobile.builder.folders import Files, files_in
 from ptmobile.builder.request import Request
 from ptmobile.builder.workspace import BuiltModel, Workspace
 from ptmobile.catalog.platforms import PLATFORMS
+from ptmobile.package.tree import read_zip
 
 _PASS = re.compile(r"^PASS .* \(1 thread\): (matches)?", re.M)
 
@@ -25,6 +26,14 @@ def gather(request: Request, workspace: Workspace, folder: Path) -> Files:
         files[f"{request.own.name}.aar"] = built / f"{workspace.product}.aar"
         for abi in (PLATFORMS[target]["abi"] for target in request.targets):
             files[f"selection/{abi}.yaml"] = built / f"{workspace.product}_selection/{abi}.yaml"
+    elif request.framework:
+        # The zip has the links of a framework for macOS, which Bazel may follow in a folder.
+        files |= read_zip(built / f"{workspace.product}.xcframework.zip")
+        package = files_in(built / workspace.product)
+        files |= {path: file for path, file in package.items() if ".xcframework/" not in path}
+        for target in request.targets:
+            selection = f"selection/{target}.yaml"
+            files[selection] = built / f"{workspace.product}_{selection}"
     else:
         kit = files_in(built / workspace.product)
         for path, file in kit.items():
@@ -38,16 +47,22 @@ def gather(request: Request, workspace: Workspace, folder: Path) -> Files:
 def summarise(request: Request, workspace: Workspace, events: Events, out: Path) -> dict[str, Any]:
     """The result in `out`, as JSON."""
     name = request.own.name
-    product = out / (f"{name}.aar" if request.aar else f"lib/lib{name}.so")
+    suffix = "dylib" if PLATFORMS[request.targets[0]]["os"] == "macos" else "so"
+    product = out / f"lib/lib{name}.{suffix}"
     libraries = {}
-    if request.aar:
+    if request.framework:
+        product = out / f"{name}.xcframework"
+        for file in sorted(product.glob(f"*/{name}.framework/{name}")):
+            libraries[str(file.relative_to(product))] = file.stat().st_size
+    elif request.aar:
+        product = out / f"{name}.aar"
         with zipfile.ZipFile(product) as archive:
             libraries = {
                 x.filename: x.file_size for x in archive.infolist() if x.filename.endswith(".so")
             }
     return {
         "file": str(product),
-        "bytes": product.stat().st_size,
+        "bytes": sum(libraries.values()) if request.framework else product.stat().st_size,
         "targets": list(request.targets),
         "libraries": libraries,
         "models": [_model(request, model, events, out) for model in workspace.models],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ptmobile.builder.folders import Files, files_in
 from ptmobile.builder.request import HEADER_SUFFIXES, Model, Registry, Request
 from ptmobile.builder.staging import Stage
 from ptmobile.catalog.data import ROOT
-from ptmobile.catalog.platforms import HOST, PLATFORMS
+from ptmobile.catalog.platforms import PLATFORMS, this_machine
 from ptmobile.errors import InputError
 from ptmobile.models import Kind
 
@@ -42,7 +42,7 @@ import %workspace%/{RULES}/rules/configs.bazelrc
 build --incompatible_strict_action_env
 """
 
-_Value = str | bool | int | None | Sequence[str | Path]
+_Value = str | bool | int | None | Sequence[str | Path] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class BuiltModel:
 class Workspace:
     files: Files
     origins: dict[str, Path]  # the user's file behind each path that a message may name
-    product: str  # the target of the kit or the archive
+    product: str  # the target of the kit, the archive or the framework
     models: Sequence[BuiltModel]
 
     @property
@@ -101,7 +101,7 @@ def plan(request: Request) -> Workspace:
 
 
 def _options(request: Request) -> Iterator[str]:
-    if not request.aar and request.targets[0] != HOST:
+    if request.is_kit and request.targets[0] != this_machine():
         yield f"--config={request.targets[0]}"
     if not request.aar and request.min_sdk:
         yield f"--@{RULES}//toolchains:android_api_level={request.min_sdk}"
@@ -120,7 +120,7 @@ class _Targets:
         self._request = request
         self._calls: list[tuple[str, str]] = []
         self._name = name = request.own.name
-        self.product = f"{name}_aar" if request.aar else f"{name}_kit"
+        self.product = f"{name}_{'kit' if request.is_kit else 'aar' if request.aar else 'apple'}"
 
         own, srcs = self.stage.add_registry(Path(), request.own, request.srcs)
         headers = [x for x in srcs if x.suffix in HEADER_SUFFIXES]
@@ -138,6 +138,8 @@ class _Targets:
                 min_sdk=request.min_sdk,
                 registry=registry,
             )
+        elif request.framework:
+            self._add_framework(registry)
         else:
             self._add_kit(registry, [x for x in srcs if x not in headers], headers)
 
@@ -256,6 +258,18 @@ class _Targets:
         )
         return label, trace
 
+    def _add_framework(self, registry: str) -> None:
+        self._add(
+            "pt_apple_framework",
+            self.product,
+            minimum_os=dict(self._request.minimum_os) or None,
+            module_name=self._name,
+            platforms=self._request.targets,
+            registry=registry,
+        )
+        if any(model.test for model in self.models):
+            self._add("pt_selective_library", self._name, registry=registry)
+
     def _add_kit(
         self, registry: str, entry_points: Sequence[Path], headers: Sequence[Path]
     ) -> None:
@@ -288,6 +302,8 @@ def _literal(value: _Value | Path) -> str:
         return f'"{"".join(escaped)}"'
     if value is None or isinstance(value, int):
         return str(value)
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_literal(k)}: {_literal(x)}" for k, x in value.items()) + "}"
     if len(value) == 1:
         return f"[{_literal(value[0])}]"
     return "[\n" + "".join(f"        {_literal(item)},\n" for item in value) + "    ]"

@@ -1,4 +1,4 @@
-"""Builds the runtime for some models, as a kit for CMake or an Android archive.
+"""Builds the runtime for some models, as a kit for CMake, an Android archive or a framework.
 
 It converts a model where that is needed, traces and tests those that have inputs, and prints the
 size. The first build downloads a compiler and PyTorch's source, and takes some minutes.
@@ -82,7 +82,7 @@ def _build(request: Request, options: Namespace) -> int | None:
         return code
     command, *targets = _arguments(planned)
     targets += (f"//{model.label}" for model in planned.models if model.converted)
-    groups = ["--output_groups=+selection"] if request.aar else []
+    groups = [] if request.is_kit else ["--output_groups=+selection"]
     with bazel.locked_site() as site:
         folders.write(site.workspace, rules | planned.files)
         code = bazel.run(site, command, [*groups, *options.bazel_option, "--", *targets])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ from ptmobile.builder.request import (
     open_model,
 )
 from ptmobile.catalog.index import load_index
-from ptmobile.catalog.platforms import HOST, PLATFORMS
+from ptmobile.catalog.platforms import PLATFORMS, this_machine
 from ptmobile.cli import inputs
 from ptmobile.errors import InputError
 from ptmobile.models import Kind, kind_of
@@ -27,11 +28,13 @@ from ptmobile.models import Kind, kind_of
 _OLDEST_SDK = 21
 _CODE = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES)
 _ANDROID = [name for name, entry in PLATFORMS.items() if entry["os"] == "android"]
+_APPLE = [name for name, entry in PLATFORMS.items() if "sdk" in entry]
 _OF_A_KIT = {"--src": "src", "--export": "export", "--linkopt": "linkopt", "--runtime": "runtime"}
 _OF_A_BUILD = _OF_A_KIT | {
     "--aar": "aar",
     "--target": "target",
     "--min-sdk": "min_sdk",
+    "--minimum-os": "minimum_os",
     "--copt": "copt",
     "--no-xnnpack": "no_xnnpack",
     "--no-qnnpack": "no_qnnpack",
@@ -69,10 +72,12 @@ def configure(parser: ArgumentParser) -> None:
         "--save-registry", type=Path, metavar="DIR", help="write the inputs, for a later build"
     )
     switch(group, "--aar", "an Android archive with the Java API, in place of a kit")
-    text = f"one of {', '.join(PLATFORMS)}; repeat it for --aar"
+    text = f"one of {', '.join(PLATFORMS)}. Apple's give a framework; repeat it for that or --aar"
     many(group, "--target", "PLATFORM", text, choices=PLATFORMS)
     group.add_argument("--min-sdk", type=int, metavar="N", help="default: the NDK's oldest API")
-    group.add_argument("--name", help="gives libNAME.so or NAME.aar; default: ptmobile")
+    many(group, "--minimum-os", "VERSION", "the oldest system, as 15.0, ios=15.0 or macos=12.0")
+    text = "gives libNAME.so, NAME.aar or NAME.xcframework; default: ptmobile"
+    group.add_argument("--name", help=text)
 
     group = parser.add_argument_group("for the only model, or for the --model before them")
     parser.set_defaults(per_model=[])
@@ -151,7 +156,9 @@ def request_from(options: Namespace) -> Request:
         runtime=options.runtime or "lite",
         targets=_targets(options),
         aar=options.aar,
+        framework=_is_framework(options),
         min_sdk=options.min_sdk,
+        minimum_os=_minimum_os(options),
         dispatch=options.dispatch,
         xnnpack=not options.no_xnnpack,
         qnnpack=not options.no_qnnpack,
@@ -160,7 +167,30 @@ def request_from(options: Namespace) -> Request:
 
 
 def _targets(options: Namespace) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(options.target or ["android_arm64" if options.aar else HOST]))
+    return tuple(
+        dict.fromkeys(options.target or ["android_arm64" if options.aar else this_machine()])
+    )
+
+
+def _is_framework(options: Namespace) -> bool:
+    return bool(options.target) and set(options.target) <= set(_APPLE)
+
+
+def _minimum_os(options: Namespace) -> tuple[tuple[str, str], ...]:
+    oldest = {PLATFORMS[x]["os"]: PLATFORMS[x]["minimum_os"] for x in options.target if x in _APPLE}
+    versions = {}
+    for text in options.minimum_os:
+        system, _, version = text.rpartition("=")
+        system = system or (next(iter(oldest)) if len(oldest) == 1 else "")
+        if system not in oldest:
+            fix = "name an Apple --target. With both systems, write ios=15.0 or macos=12.0"
+            raise InputError("--minimum-os", f"{text!r} is of no one system that is built for", fix)
+        valid = re.fullmatch(r"(\d\d?)(\.\d\d?){0,2}", version, re.A)
+        if not valid or int(valid[1]) < float(oldest[system]):
+            cause = f"{version!r} is {'too old' if valid else 'not a version'}"
+            raise InputError("--minimum-os", cause, f"give {oldest[system]} or more")
+        versions[system] = version
+    return tuple(versions.items())
 
 
 def _check_combinations(options: Namespace) -> None:
@@ -184,6 +214,13 @@ def _check_combinations(options: Namespace) -> None:
             raise InputError(flag, "does not apply to --aar, which holds the Java API", fix)
         if others:
             raise InputError("--aar", f"is not for {others[0]}", f"use {', '.join(_ANDROID)}")
+    elif _is_framework(options):
+        for flag in given(_OF_A_KIT):
+            fix = "drop it. Custom operators are named as inputs"
+            raise InputError(flag, "does not apply to a framework, which holds the C API", fix)
+        if options.name and not options.name.isidentifier():
+            fix = "use letters, digits and _, with no digit first"
+            raise InputError("--name", f"Swift cannot import {options.name!r}", fix)
     elif len(targets) > 1:
         raise InputError("--target", "a kit is for one platform", "build each into its own folder")
     if options.min_sdk is not None and others:

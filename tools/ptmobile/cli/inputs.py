@@ -18,7 +18,7 @@ from ptmobile.needs.need import Need
 from ptmobile.needs.scan import scan
 from ptmobile.oplists import OpList
 from ptmobile.report.carried import contents_of
-from ptmobile.report.library import find_library, read_library
+from ptmobile.report.library import find_library, is_framework, read_library
 from ptmobile.selection import checks
 from ptmobile.selection.contents import Contents
 from ptmobile.selection.extra_edges import add_edges, read_graph
@@ -51,7 +51,7 @@ class Gathered(NamedTuple):
 
 
 def read_input(path: Path) -> Input:
-    kind = kind_of(path)
+    kind = Kind.APP if is_framework(path) else kind_of(path)
     if kind in (Kind.COMPILED, Kind.APP):
         library = read_library(path) if kind is Kind.APP else find_library(path)
         return Input(path, contents=library.contents if library else None)

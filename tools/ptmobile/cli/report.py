@@ -32,7 +32,9 @@ _DEFAULT = Path("report.html")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("library", type=Path, metavar="LIBRARY", help="a .so, .aar or .apk")
+    parser.add_argument(
+        "library", type=Path, metavar="LIBRARY", help="a shared library, a framework, or an app"
+    )
     parser.add_argument(
         "inputs",
         type=Path,
@@ -40,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="INPUT",
         help="its selection, and the models, lists and objects that it was built for",
     )
-    parser.add_argument("--link-map", type=Path, metavar="FILE", help="from lld, GNU ld or gold")
+    parser.add_argument("--link-map", type=Path, metavar="FILE", help="the linker's map of it")
     add_trace_options(parser)
     add_output(parser, f"{_DEFAULT}, or standard output with --json")
 

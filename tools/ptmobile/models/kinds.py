@@ -81,7 +81,7 @@ _RECORDS = {
 _PATHS = {
     Kind.EXPORTED: r"(^|/)(archive_format|serialized_exported_program\.json)$",
     Kind.REZIPPED: r"(^|/)data\.pkl$",
-    Kind.APP: r"(\.so|AndroidManifest\.xml)$",
+    Kind.APP: r"(\.so|AndroidManifest\.xml)$|\.framework/",
     Kind.ZIPPED_MODEL: r"\.(ptl|pt2?|ff)$",
 }
 _FIXES = {

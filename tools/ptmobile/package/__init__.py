@@ -1,1 +1,1 @@
-"""What ships beside a library: the kit for CMake and pkg-config, and the notices."""
+"""Packages a library: as a kit or as a framework, with its notices."""

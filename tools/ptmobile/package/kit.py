@@ -19,7 +19,7 @@ if(NOT TARGET ptmobile::ptmobile)
   add_library(ptmobile::ptmobile SHARED IMPORTED)
   set_target_properties(ptmobile::ptmobile PROPERTIES
     IMPORTED_LOCATION "${{_ptmobile_root}}/lib/{library}"
-    IMPORTED_SONAME "{library}"
+    IMPORTED_SONAME "{loaded_as}"
     INTERFACE_INCLUDE_DIRECTORIES "${{_ptmobile_root}}/include")
 endif()
 unset(_ptmobile_root)
@@ -55,17 +55,21 @@ _PROCESSORS = {
     "arm64": "aarch64|arm64",
     "armv7": "arm|armhf|armv.*",
 }
-_LIBRARY = re.compile(r"lib([\w.+-]+)\.so", re.A)
+_LIBRARY = re.compile(r"lib([\w.+-]+)\.(so|dylib)", re.A)
 
 
 def describe(library: Path, platform: str, header: Path) -> dict[str, str]:
     """The kit's own files, by their paths in it. `header` is that of the C API."""
+    if PLATFORMS[platform]["os"] == "ios":
+        cause = "is for iOS, where an app may load a library only from a framework"
+        raise InputError(library.name, cause, "use pt_apple_framework in place of pt_cc_archive")
     name = _LIBRARY.fullmatch(library.name)
     if not name:
         fix = "name the pt_selective_library with letters, digits and _ . + -"
         raise InputError(library.name, "is a name that CMake and pkg-config cannot take", fix)
     (version,) = re.findall(r"#define PTMOBILE_API_VERSION (\d+)", header.read_text("utf-8"))
     fields = {"library": library.name, "name": name[1], "platform": platform, "version": version}
+    fields["loaded_as"] = "@rpath/" * (name[2] == "dylib") + library.name
     texts = {
         "lib/cmake/ptmobile/ptmobileConfig.cmake": _PACKAGE,
         "lib/cmake/ptmobile/ptmobileConfigVersion.cmake": _PACKAGE_VERSION,
@@ -80,12 +84,15 @@ def _is_target(platform: str) -> str:
     if abi := entry.get("abi"):
         return f'ANDROID_ABI MATCHES "^{abi}( |$)" OR CMAKE_ANDROID_ARCH_ABI STREQUAL "{abi}"'
     processors = _PROCESSORS[entry["architecture"]]
-    return f'NOT ANDROID AND CMAKE_SYSTEM_PROCESSOR MATCHES "^({processors})?$"'
+    system = "NOT ANDROID AND NOT APPLE"
+    if entry["os"] == "macos":
+        system = 'CMAKE_SYSTEM_NAME STREQUAL "Darwin"'
+    return f'{system} AND CMAKE_SYSTEM_PROCESSOR MATCHES "^({processors})?$"'
 
 
 def check_alone(library: Path, shared_deps: Iterable[str]) -> None:
     """Refuses a library that loads one of the user's own, which the kit would lack."""
     (item,) = read_objects(library)
-    if others := sorted(set(item.needed()) & set(shared_deps)):
+    if others := sorted({Path(name).name for name in item.needed()} & set(shared_deps)):
         fix = "link it statically: use static libraries in the deps of the library and its registry"
         raise InputError(library.name, f"needs {', '.join(others)}, which a kit does not hold", fix)

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ptmobile.binary import Piece, qualified_name
+from ptmobile.binary import Piece, Role, qualified_name, role_of
 from ptmobile.catalog import index as kinds
 from ptmobile.catalog.index import Index, node
 from ptmobile.errors import InputError
@@ -21,11 +21,13 @@ from ptmobile.selection.closure import ROOT, Scope, Walk
 from ptmobile.selection.select import select, start_nodes
 
 _UNSTRIPPED = "Symbols, which stripping removes"
-_SECTION_KINDS = (
-    (re.compile(r"\.(text|init$|fini$|plt)"), "Code"),
-    (re.compile(r"\.(eh_frame|gcc_except_table|ARM\.ex)"), "Unwinding tables"),
-    (re.compile(r"\.(rodata|t?data|init_array|fini_array)"), "Data"),
-)
+_SECTION_KINDS = {
+    Role.CODE: "Code",
+    Role.CALL_STUBS: "Code",
+    Role.UNWINDING: "Unwinding tables",
+    Role.CONSTANTS: "Data",
+    Role.DATA: "Data",
+}
 _FUNCTIONS_KEPT = 16
 _OPERATORS_NAMED = 3
 
@@ -70,14 +72,14 @@ def by_section(library: Library) -> Breakdown:
     """All that a library shows without its link map."""
     tree = Tree()
     for name, size, loaded in library.binary.sections():
-        kinds = (kind for pattern, kind in _SECTION_KINDS if pattern.match(name))
-        tree.add((_UNSTRIPPED if _is_debug(name, loaded) else next(kinds, LINKER), name), size)
+        kind = _SECTION_KINDS.get(role_of(name), LINKER)
+        tree.add((_UNSTRIPPED if _is_debug(name, loaded) else kind, name), size)
     tree.add(HEADERS[:2], len(library.binary.data) - tree.size)
     return Breakdown(tree)
 
 
 def _is_debug(section: str, loaded: bool) -> bool:
-    return not loaded and section.startswith((".symtab", ".strtab", ".debug"))
+    return not loaded and role_of(section) is Role.SYMBOLS
 
 
 def by_origin(
@@ -119,8 +121,9 @@ def by_origin(
 
 
 def _check_map(library: Library, pieces: Sequence[Piece]) -> None:
-    code = sum(piece.size for piece in pieces if piece.section == ".text")
-    actual = sum(section.size for section in library.binary.sections() if section.name == ".text")
+    sections = {x.name: x.size for x in library.binary.sections() if role_of(x.name) is Role.CODE}
+    code = sum(piece.size for piece in pieces if piece.section in sections)
+    actual = sum(sections.values())
     if code != actual or sum(piece.size for piece in pieces) > len(library.binary.data):
         cause = f"does not match the link map: its code is {actual:,} bytes, the map's {code:,}"
         raise InputError(

@@ -1,8 +1,9 @@
-"""Reads a shipped library: a shared library or program, or an .aar or .apk that holds one."""
+"""Reads a shipped library: a shared library or program, or an app or framework that holds one."""
 
 from __future__ import annotations
 
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,13 +18,18 @@ from ptmobile.selection.contents import Contents
 
 _MAX_BYTES = 2 << 30
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
-_FIX = "give the output of a pt_selective_library or a pt_android_archive"
+_FIX = "give the output of a pt_selective_library, a pt_android_archive or a pt_apple_framework"
+_LIBRARY = re.compile(r"\.(so|dylib)$|(^|/)([^/]+)\.framework/(Versions/A/)?\3$")
 
 
 @dataclass(frozen=True)
 class Library:
     binary: Object
     contents: Contents
+
+
+def is_framework(path: Path) -> bool:
+    return path.suffix in (".framework", ".xcframework") and path.is_dir()
 
 
 def find_library(path: Path) -> Library | None:
@@ -53,12 +59,14 @@ def read_library(path: Path) -> Library:
 
 def _binaries(path: Path) -> Iterator[tuple[str, bytes, str]]:
     """The name and the content of each, and what messages call it."""
-    kind = kind_of(path)
-    if kind is Kind.COMPILED:
+    if is_framework(path):
+        for file in sorted(x for x in path.rglob("*") if _LIBRARY.search(x.as_posix())):
+            yield str(file.relative_to(path)), file.read_bytes(), str(file)
+    elif (kind := kind_of(path)) is Kind.COMPILED:
         yield path.name, path.read_bytes(), str(path)
     elif kind is Kind.APP:
         with zipfile.ZipFile(path) as archive:
-            for name in sorted(name for name in archive.namelist() if name.endswith(".so")):
+            for name in sorted(filter(_LIBRARY.search, archive.namelist())):
                 if archive.getinfo(name).file_size > _MAX_BYTES:
                     raise InputError(str(path), f"{name} is over {_MAX_BYTES >> 30} GiB", _FIX)
                 yield name, archive.read(name), f"{path}: {name}"

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from posixpath import commonpath
 from typing import NamedTuple
 
-from ptmobile.binary import Piece
+from ptmobile.binary import Piece, Role, role_of
 from ptmobile.catalog.index import GENERATED, Index
 from ptmobile.generate.sources import core_sources
 from ptmobile.generate.stubs import stub_name
@@ -31,13 +31,14 @@ _INCLUDED = re.compile(r'^#include [<"](?!runtime/stubs/)(.*)[>"]$', re.MULTILIN
 _SUPPORT_ARCHIVE = re.compile(
     r"lib(cpuinfo|pthreadpool|miniz|(std)?c\+\+\w*|gcc\w*|unwind|c_nonshared|clang_rt.*)\."
 )
-_SECTIONS = (
-    (re.compile(r"\.rel[ar]?\."), "relocations"),
-    (re.compile(r"\.rodata"), "merged strings and constants"),
-    (re.compile(r"\.eh_frame|\.ARM\.exidx"), "unwinding tables"),
-    (re.compile(r"\.dyn|\.gnu\.|\.hash|\.got|\.plt"), "dynamic linking"),
-    (re.compile(r"\.text"), "alignment and thunks"),
-)
+_SECTIONS = {
+    Role.RELOCATIONS: "relocations",
+    Role.CONSTANTS: "merged strings and constants",
+    Role.UNWINDING: "unwinding tables",
+    Role.LOADING: "dynamic linking",
+    Role.CALL_STUBS: "dynamic linking",
+    Role.CODE: "alignment and thunks",
+}
 
 
 class Origin(NamedTuple):
@@ -46,7 +47,8 @@ class Origin(NamedTuple):
     indexed: str = ""  # what the operator index calls the file, if a selection decides on it
 
 
-HEADERS = Origin(LINKER, "ELF headers and padding")
+# A map of Mach-O leaves out the tables that the loader reads, so they count here too.
+HEADERS = Origin(LINKER, "headers and padding")
 
 
 class Origins:
@@ -62,8 +64,7 @@ class Origins:
 
     def of(self, piece: Piece) -> Origin:
         if not piece.object:
-            kinds = (kind for pattern, kind in _SECTIONS if pattern.match(piece.section))
-            return Origin(LINKER, next(kinds, "other sections"))
+            return Origin(LINKER, _SECTIONS.get(role_of(piece.section), "other sections"))
         key = (piece.archive, piece.object)
         if key not in self._known:
             self._known[key] = self._find(*(PurePosixPath(path).name for path in key))
