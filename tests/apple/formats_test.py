@@ -4,6 +4,7 @@ import contextlib
 import os
 import plistlib
 import random
+import shutil
 import subprocess
 import sys
 import unittest
@@ -13,6 +14,8 @@ from pathlib import Path
 import llvm
 
 from ptmobile.binary import FORMATS, Symbol, qualified_name, read_link_map, read_objects
+from ptmobile.builder import folders, result, workspace
+from ptmobile.builder.request import Registry, Request
 from ptmobile.catalog.index import load_index
 from ptmobile.errors import InputError
 from ptmobile.link import exports, seal
@@ -241,6 +244,21 @@ class Framework(unittest.TestCase):
         info = plistlib.loads(tree[mac + "Versions/A/Resources/Info.plist"])
         self.assertEqual(info["LSMinimumSystemVersion"], "15.1")
         self.assertIn(mac + "Versions/A/Resources/PrivacyInfo.xcprivacy", tree)
+
+    def test_pt_build_gives_the_same_package(self):
+        request = Request(Registry("Kit"), targets=tuple(llvm.APPLE), framework=True)
+        planned, built = workspace.plan(request), TEMP / "workspace/bazel-bin"
+        shutil.copytree(TEMP / "package", built / planned.product, symlinks=True)
+        shutil.copy(TEMP / "package.zip", built / f"{planned.product}.xcframework.zip")
+        selections = {f"{name}.yaml": b"" for name in llvm.APPLE}
+        folders.write(built / f"{planned.product}_selection", selections)
+
+        folders.write(TEMP / "out", result.gather(request, planned, built.parent))
+        ignored = ["--exclude=.pt-build.json", "--exclude=selection", "--no-dereference"]
+        subprocess.run(["diff", "-r", *ignored, TEMP / "package", TEMP / "out"], check=True)
+        summary = result.summarise(request, planned, None, TEMP / "out")
+        sizes = [library.stat().st_size for library in self.libraries]
+        self.assertCountEqual(summary["libraries"].values(), sizes)
 
     def test_refusals(self):
         ios = self.libraries[0]

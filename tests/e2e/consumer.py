@@ -155,8 +155,8 @@ class Consumer:
         """The names of this project's repositories that Bazel has downloaded."""
         folders = [x.name for x in (self.output / "external").iterdir() if x.is_dir()]
         names = {name for folder in folders for name in re.findall(r"pt_\w+$", folder)}
-        # These download nothing: one looks at ANDROID_NDK_HOME, and one is a table of labels.
-        return names - {"pt_android_ndk", "pt_requirements"}
+        # These download nothing: two look for SDKs, and one is a table of labels.
+        return names - {"pt_android_ndk", "pt_apple_sdks", "pt_requirements"}
 
     def check_model(self, *options):
         """Runs the model in its test and in the app, against eager PyTorch's output."""

@@ -27,7 +27,7 @@ def gather(request: Request, workspace: Workspace, folder: Path) -> Files:
         for abi in (PLATFORMS[target]["abi"] for target in request.targets):
             files[f"selection/{abi}.yaml"] = built / f"{workspace.product}_selection/{abi}.yaml"
     elif request.framework:
-        # The zip has the links of a framework for macOS, which Bazel may follow in a folder.
+        # The zip has the links of a framework for macOS, which `files_in` would follow.
         files |= read_zip(built / f"{workspace.product}.xcframework.zip")
         package = files_in(built / workspace.product)
         files |= {path: file for path, file in package.items() if ".xcframework/" not in path}
