@@ -59,7 +59,11 @@ def _check(device: Device, abi: str, level: int) -> str:
 
 
 def _is_running(process: int) -> bool:
-    return Path(f"/proc/{process}").exists()
+    try:
+        os.getpgid(process)
+    except (ProcessLookupError, OverflowError):
+        return False
+    return True
 
 
 @contextlib.contextmanager
@@ -68,7 +72,9 @@ def _folder(device: Device) -> Iterator[str]:
 
     So are those of this machine's processes that have ended, which lost the connection too early.
     """
-    machine = f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"
+    machine = socket.gethostname()
+    with contextlib.suppress(FileNotFoundError):  # Only Linux numbers processes by container.
+        machine += f" {os.readlink('/proc/self/ns/pid')}"
     prefix = f"ptmobile-{hashlib.sha256(machine.encode()).hexdigest()[:8]}-"
     for name in device.ask(f"ls {_SCRATCH}"):
         match = re.fullmatch(prefix + r"(\d+)", name)
