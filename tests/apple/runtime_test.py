@@ -63,6 +63,10 @@ class Library(unittest.TestCase):
         llvm.clang("ios_arm64", "tests/apple/client.c", *flags, "-o", TEMP / "client")
         self.assertIn("@rpath/Models.framework/Models", llvm.load_commands(TEMP / "client"))
 
+    def test_the_runner_of_model_tests_links_against_the_cxx_api(self):
+        (runner,) = read_objects(Path("ios_runner/runner"))
+        self.assertIn("@rpath/libmobilenet_v2_traced.dylib", runner.needed())
+
     def test_its_platform_and_names(self):
         commands = llvm.load_commands(LIBRARY)
         self.assertRegex(commands, r"ARM64 ALL \S+ DYLIB .* APP_EXTENSION_SAFE")
