@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 from consumer import KEPT_OBJECTS, Consumer
-from driver import PROJECT
+from driver import PROJECT, run
 
 from bootstrap import cache, conda, pins
 
@@ -31,11 +31,14 @@ def toolchain(name):
     packages = pins.read("compilers")[name]["packages"]
     prefix = cache.install_once(f"{name}-clang", packages, partial(conda.install, packages))
     (clang,) = prefix.glob("bin/clang-[0-9]*")
-    libraries = [f"{prefix}/lib/libc++.a", f"{prefix}/lib/libc++abi.a", "-lm", "-lpthread"]
+    # GCC compiled these, and its groups of sections would clash with clang's of the same names.
+    archives = [prefix / "lib/libc++.a", prefix / "lib/libc++abi.a"]
+    joined = prefix / "lib/libc++_ungrouped.o"
+    run("ld", "-r", "--force-group-allocation", "--whole-archive", *archives, "-o", joined)
     return [
         f"--repo_env=CC={clang}",
         "--repo_env=BAZEL_CXXOPTS=-stdlib=libc++:-std=c++17",
-        f"--repo_env=BAZEL_LINKLIBS={':'.join(libraries)}",
+        f"--repo_env=BAZEL_LINKLIBS={joined}:-lm:-lpthread",
         "--incompatible_strict_action_env",
         KEPT_OBJECTS,
     ]
@@ -46,7 +49,7 @@ def test_a_runtime_runs_and_its_errors_cross_between_two_copies_of_libcxx(
     published, tmp_path, name
 ):
     options = toolchain(name)
-    with Consumer(tmp_path, published.by_git()) as consumer:
+    with Consumer(tmp_path, published.by_archive()) as consumer:
         shutil.copy(PROJECT / "tests/clients/boundary_test.cc", consumer.workspace)
         with (consumer.workspace / "BUILD.bazel").open("a") as build:
             build.write(BOUNDARY)

@@ -33,8 +33,9 @@ def skipped_for_want_of(constraint, kwargs, probing = Label(":is_probing")):
 def refuse(ctx, problem, outputs, mnemonic):
     """Declares an action that prints `problem` in place of writing the outputs."""
     ctx.actions.run_shell(
-        command = 'printf "%s\\n" "$1" >&2; exit 1',
-        arguments = [problem],
+        # Bazel prints a failed command too, but not its environment.
+        command = 'printf "%s\\n" "$PROBLEM" >&2; exit 1',
+        env = {"PROBLEM": problem},
         outputs = outputs,
         mnemonic = mnemonic,
         progress_message = "Packing %{output}",
