@@ -36,7 +36,9 @@ def _api_levels(repository_ctx, home):
     """Those that every ABI has libraries for, in order."""
     libraries = repository_ctx.path(home).get_child(_prebuilt(repository_ctx), "sysroot", "usr", "lib")
     folders = [libraries.get_child(entry["library_triple"]) for entry in platforms_of("android").values()]
-    names = [file.basename for file in folders[0].readdir()] if folders[0].exists else []
+
+    # Bazel cannot recover when a folder that it watches is deleted, as an old NDK is.
+    names = [file.basename for file in folders[0].readdir(watch = "no")] if folders[0].exists else []
     return sorted([
         int(name)
         for name in names
