@@ -95,8 +95,8 @@ def test_the_default_api_level_is_the_oldest_that_the_ndk_has(tmp_path):
     flag = analyse(later, "--config=android_arm64", f"{API_LEVEL}=21").stderr
     assert "android_api_level to 30 or more" in flag
     archive = bazel(later, "build", "//tests/analysis/android:size_test").stderr
-    assert archive.count("Fix: set min_sdk to 30 or more") == 1
-    assert "android_api_level" not in archive
+    assert "Fix: set min_sdk to 30 or more" in archive
+    assert archive.count("Fix:") == 1
 
 
 @pytest.mark.parametrize("cause", ["is not set", "has no source.properties", "holds r25"])
