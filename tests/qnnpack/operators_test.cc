@@ -161,10 +161,3 @@ int main() {
   CompareQuantizingInfinity();
   return Verdict();
 }
-
-// Two small leaks in PyTorch's own code: a sparse layer's scratch memory stays when the layer goes,
-// and a max pool keeps its operator when it refuses an input that is smaller than its window.
-extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
-  return "leak:ao::sparse::PackedLinearWeightQnnp\nleak:pytorch_qnnp_create_max_pooling2d_nhwc_"
-         "u8\n";
-}
