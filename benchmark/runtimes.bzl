@@ -23,7 +23,7 @@ def untraced_runtime(name):
     _program(name + "_untraced")
 
 def traced_runtimes(name):
-    """Declares `<name>_trace`, `<name>_all_dtypes`, `<name>_traced` and `<name>_traced_benchmark`.
+    """Declares `<name>_trace`, `<name>_tightest`, `<name>_traced` and `<name>_traced_benchmark`.
 
     Args:
       name: the name of a test model.
@@ -34,10 +34,10 @@ def traced_runtimes(name):
         model = _model(name),
         tags = _MANUAL,
     )
-    for library, all_dtypes in [(name + "_all_dtypes", True), (name + "_traced", False)]:
+    for library, tightest in [(name + "_tightest", True), (name + "_traced", False)]:
         pt_op_registry(
             name = library + "_ops",
-            all_dtypes = all_dtypes,
+            only_traced_paths = tightest,
             tags = _MANUAL,
             traces = [name + "_trace"],
         )

@@ -4,6 +4,7 @@
 #include <xnnpack/pack.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "runtime/fast/filter.h"
 #include "runtime/fast/int8.h"
@@ -16,7 +17,7 @@ constexpr size_t kArguments = 4;  // The input, the layer, and the result's scal
 constexpr float kLargestBias = 0x1p30f;
 constexpr int64_t kMostDepthwiseTaps = 25;
 
-// XNNPACK's integers are signed, so each is PyTorch's less 128.
+// XNNPACK's integers are signed, so each is a quint8 less 128.
 constexpr int8_t Signed(int64_t value) { return static_cast<int8_t>(value - 128); }
 
 void FlipSigns(size_t count, const void* in, void* out) {
@@ -127,13 +128,15 @@ bool Run(torch::jit::Stack& stack) {
   constexpr bool kLinear = std::is_same_v<Params, LinearPackedParamsBase>;
   const c10::ArrayRef<c10::IValue> arguments = torch::jit::last(stack, kArguments);
   const at::Tensor& tensor = arguments[0].toTensor();
-  if (tensor.scalar_type() != at::kQUInt8 || tensor.qscheme() != at::kPerTensorAffine) {
+  const at::ScalarType dtype = tensor.scalar_type();
+  if ((dtype != at::kQUInt8 && dtype != at::kQInt8) || tensor.qscheme() != at::kPerTensorAffine) {
     return Decline(Outcome::kDtype);
   }
+  const int64_t offset = dtype == at::kQInt8 ? 128 : 0;  // Zero points are counted as for quint8.
   const double scale = arguments[2].toDouble();
-  const int64_t zero = arguments[3].toInt();
+  const int64_t zero = arguments[3].toInt() + offset;
   const Grids grids = {static_cast<float>(tensor.q_scale()), static_cast<float>(scale),
-                       tensor.q_zero_point()};
+                       tensor.q_zero_point() + offset};
   const auto params = arguments[1].toCustomClass<Params>();
   const auto packed = PackedOnce(params, kStatic, [&] { return Pack(*params, grids); });
   const auto* const layer = static_cast<const Layer*>(packed.get());
@@ -150,11 +153,16 @@ bool Run(torch::jit::Stack& stack) {
   at::DimVector sizes(kLinear ? tensor.sizes() : at::IntArrayRef(*out));
   if (kLinear) sizes.back() = layer->geometry.outputs;
   const auto format = kLinear ? c10::MemoryFormat::Contiguous : kChannelsLast;
-  at::Tensor output = at::_empty_affine_quantized(sizes, at::device(at::kCPU).dtype(at::kQUInt8),
-                                                  scale, zero, format);
+  at::Tensor output = at::_empty_affine_quantized(sizes, at::device(at::kCPU).dtype(dtype), scale,
+                                                  zero - offset, format);
 
   const Scratch<int8_t> input(tensor.numel());
-  FlipSigns(tensor.numel(), tensor.contiguous(format).const_data_ptr(), input.get());
+  const at::Tensor dense = tensor.contiguous(format);
+  if (dtype == at::kQUInt8) {
+    FlipSigns(dense.numel(), dense.const_data_ptr(), input.get());
+  } else {
+    std::memcpy(input.get(), dense.const_data_ptr(), dense.numel());
+  }
   // Each family of microkernels has its own form of these.
   const auto init = layer->geometry.IsDepthwise()
                         ? layer->filter.depthwise().init.qs8_qc8w
@@ -168,7 +176,9 @@ bool Run(torch::jit::Stack& stack) {
                      {(*out)[2], (*out)[3]},
                      &bounds,
                      Signed(grids.input_zero)});
-  FlipSigns(output.numel(), output.const_data_ptr(), output.mutable_data_ptr());
+  if (dtype == at::kQUInt8) {
+    FlipSigns(output.numel(), output.const_data_ptr(), output.mutable_data_ptr());
+  }
   torch::jit::drop(stack, kArguments);
   stack.emplace_back(std::move(output));
   return Report(Outcome::kFast);

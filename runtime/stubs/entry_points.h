@@ -1,6 +1,8 @@
 // What the generated entry points of operators are made of.
 #include <ATen/native/Resize.h>
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,16 +13,67 @@ C10_ALWAYS_INLINE void RecordCall() {
   Record(Event::kOperator, Op::name, Op::overload_name);
 }
 
-template <class Op>
-const c10::TypedOperatorHandle<typename Op::schema>& Handle() {
-  static const auto handle = c10::Dispatcher::singleton()
-                                 .findSchemaOrThrow(Op::name, Op::overload_name)
-                                 .template typed<typename Op::schema>();
-  return handle;
+// A runtime has about a hundred operators, so all that does not depend on a signature is shared.
+
+using Found = std::atomic<const c10::OperatorHandle*>;
+
+C10_NOINLINE inline const c10::OperatorHandle& Find(Found& found, const char* name,
+                                                    const char* overload) {
+  const c10::OperatorHandle* handle = found.load(std::memory_order_acquire);
+  if (C10_LIKELY(handle != nullptr)) return *handle;
+  auto fresh = std::make_unique<c10::OperatorHandle>(
+      c10::Dispatcher::singleton().findSchemaOrThrow(name, overload));
+  return found.compare_exchange_strong(handle, fresh.get()) ? *fresh.release() : *handle;
 }
 
-// Function pointers, unlike TORCH_FN, share their boxing code between equal signatures. No schema
-// is inferred, as in PyTorch's own mobile build, where that goes wrong for an optional generator.
+C10_NOINLINE inline const c10::OperatorHandle& RecordAndFind(Found& found, const char* name,
+                                                             const char* overload) {
+  Record(Event::kOperator, name, overload);
+  return Find(found, name, overload);
+}
+
+template <class Op, auto find = RecordAndFind>
+C10_ALWAYS_INLINE const auto& Handle() {
+  using Typed = c10::TypedOperatorHandle<typename Op::schema>;
+  static_assert(sizeof(Typed) == sizeof(c10::OperatorHandle));
+  static Found found = nullptr;
+  return static_cast<const Typed&>(find(found, Op::name, Op::overload_name));
+}
+
+C10_NOINLINE inline void Define(torch::Library& library, const char* schema) {
+  library.def(schema);
+}
+
+// PyTorch would make a class, with its virtual table and its name, for each signature.
+struct FunctionKernel final : c10::OperatorKernel {
+  explicit FunctionKernel(void (*function)()) : function(function) {}
+  void (*const function)();
+};
+
+// This only tells PyTorch's boxing code the signature of a FunctionKernel. None is ever made.
+template <class Result, class... Args>
+struct Signature : c10::OperatorKernel {
+  Result operator()(Args...);
+};
+
+C10_NOINLINE inline void Register(
+    const char* name, const char* overload, c10::DispatchKey key, void (*function)(),
+    c10::KernelFunction (*wrap)(std::unique_ptr<c10::OperatorKernel>)) {
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  static std::vector<c10::RegistrationHandleRAII> registrations;
+  registrations.push_back(dispatcher.registerImpl({name, overload}, key,
+                                                  wrap(std::make_unique<FunctionKernel>(function)),
+                                                  std::nullopt, nullptr, "rules_pytorch_mobile"));
+}
+
+template <class Op, class Result, class... Args>
+C10_ALWAYS_INLINE void Implement(c10::DispatchKey key, Result (*function)(Args...)) {
+  Register(Op::name, Op::overload_name, key, reinterpret_cast<void (*)()>(function),
+           &c10::KernelFunction::makeFromUnboxedFunctor<false, Signature<Result, Args...>>);
+}
+
+// For autograd's kernels, which take the dispatch keys first. No schema is inferred, as in
+// PyTorch's own mobile build, where that goes wrong for an optional generator.
 template <class Function>
 torch::CppFunction Kernel(c10::DispatchKey key, Function* function) {
   return torch::dispatch(key, torch::CppFunction(function, torch::NoInferSchemaTag()));
@@ -76,3 +129,12 @@ inline void WriteBack(at::TensorList list, const std::vector<at::Tensor>& resolv
 }
 
 }  // namespace ptmobile::internal
+
+template <class Result, class... Args>
+struct c10::impl::wrap_kernel_functor_unboxed_<ptmobile::internal::Signature<Result, Args...>,
+                                               Result(Args...)> {
+  static Result call(c10::OperatorKernel* kernel, c10::DispatchKeySet, Args... args) {
+    const auto function = static_cast<ptmobile::internal::FunctionKernel*>(kernel)->function;
+    return reinterpret_cast<Result (*)(Args...)>(function)(std::forward<Args>(args)...);
+  }
+};

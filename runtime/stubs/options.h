@@ -9,6 +9,8 @@
 #define USE_EXTERNAL_MZCRC
 #define USE_PTHREADPOOL
 
+#include "runtime/stubs/messages.h"
+// That comes before every header that has a check.
 #include <ATen/Dispatch.h>
 
 #include "runtime/internal/hooks.h"

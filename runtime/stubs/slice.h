@@ -65,7 +65,8 @@ constexpr bool Keeps(std::string_view tag, Dtype dtype) {
                      ? static_cast<name##_DECLARE_DISPATCH_type::FnPtr>(kernel)                \
                      : nullptr;
 
+// `_st` is the switch's own name for the dtype. With it, all cases that are left out share one call.
 #undef AT_PRIVATE_CHECK_SELECTIVE_BUILD
 #define AT_PRIVATE_CHECK_SELECTIVE_BUILD(dtype)            \
   if constexpr (!pt_slice::Keeps(at_dispatch_name, dtype)) \
-  ::ptmobile::internal::MissingDtype(at_dispatch_name, static_cast<int>(dtype))
+  ::ptmobile::internal::MissingDtype(at_dispatch_name, static_cast<int>(_st))

@@ -18,6 +18,10 @@ ACTIVATIONS = [
     "torch._C._nn.hardtanh({}, 0.0, 6.0)",
     "torch._C._nn.leaky_relu({}, 0.1)",
 ]
+DTYPES = [
+    *("bool", "uint8", "int8", "int16", "int32", "int64"),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+]
 CLAMPS = ["{}", "{}", "torch.relu({})", "torch._C._nn.hardtanh({}, -1.0, 0.5)"]
 
 
@@ -187,6 +191,16 @@ def transpose(p):
     return f"x.permute({order}).contiguous()", calls
 
 
+def conversions(p):
+    """Copies from every dtype to every other, in rows, across them, and of one element to many."""
+    for source in DTYPES:
+        copies = [f"y.to(torch.{dtype}, copy=True).float()" for dtype in DTYPES]
+        lines = [f"y = x.to(torch.{source})", "y = y.expand(2, -1, -1, 37)[:, :, ::x.size(0)]"]
+        shapes = [(1, 5, 37), (2, 4, 37), (2, 3, 1)]
+        calls = [((p.tensor(*shape).relu() * 20).clamp(max=100),) for shape in shapes]
+        p.add("conversion", [*lines, f"return [{', '.join(copies)}]"], calls)
+
+
 # How many of each kind.
 KINDS = {
     convolution: 90,
@@ -210,3 +224,4 @@ def add_layers(p):
         for _ in range(count):
             expression, calls = kind(p)
             p.add(kind.__name__, [f"return {expression}"], calls)
+    conversions(p)

@@ -30,7 +30,7 @@ def traced_runtime(name, model, traced_cases = None, tested_cases = None, narrow
     Args:
       name: the library's name.
       model: the name of a test model.
-      traced_cases: the name of the cases to trace, if not all of the model's.
+      traced_cases: the name of the cases to trace, if not all of the model's, or "bundled".
       tested_cases: the same, to test.
       narrowing: attributes of the registry, such as `all_dtypes`.
       deps: the model's custom operators.
@@ -38,7 +38,7 @@ def traced_runtime(name, model, traced_cases = None, tested_cases = None, narrow
     """
     pt_model_trace(
         name = name + "_trace",
-        inputs = ["//tests/models:{}_cases".format(traced_cases or model)],
+        inputs = [] if traced_cases == "bundled" else ["//tests/models:{}_cases".format(traced_cases or model)],
         model = "//tests/models:{}.ptl".format(model),
         tags = _library_tags(tags),
         deps = deps,

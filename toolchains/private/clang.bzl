@@ -17,6 +17,9 @@ _TOOLS = {
     "strip": "bin/llvm-strip",
 }
 
+# For objects that lld links into ELF. It then drops the exception table of a function that it drops.
+LLD_FLAGS = ["-fbinutils-version=none"]
+
 _REPRODUCIBLE_FLAGS = [
     "-ffile-compilation-dir=.",
     "-Wno-builtin-macro-redefined",

@@ -1,6 +1,6 @@
 """A C++ toolchain for Linux: the pinned clang over Debian's cross packages."""
 
-load(":clang.bzl", "clang_config", "clang_toolchain")
+load(":clang.bzl", "LLD_FLAGS", "clang_config", "clang_toolchain")
 
 # Loaded by @pt_clang.
 visibility("public")
@@ -23,7 +23,7 @@ def _linux_config_impl(ctx):
         sysroot = sysroot,
         target_flags = ["--no-default-config"] + ctx.attr.cpu_flags,
         # Spelled out, since clang would find these through files that only a link has as inputs.
-        compile_flags = ["-nostdlibinc", "-idirafter", include] + (_ADDRESS_SANITIZER if sanitizers else []),
+        compile_flags = ["-nostdlibinc", "-idirafter", include] + LLD_FLAGS + (_ADDRESS_SANITIZER if sanitizers else []),
         cxx_flags = [
             "-stdlib++-isystem{}/c++/12{}".format(include, folder)
             for folder in ["", "/" + triple, "/backward"]

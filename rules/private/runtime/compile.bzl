@@ -116,7 +116,7 @@ def _selected_impl(ctx):
     extensions |= {key: value[0] for key, value in backends.items()}
     folders = _generate(ctx, "selected", extensions, args, [plan, ctx.file.catalog] + derivatives)
 
-    outputs = _compile_sets(cc, ctx.attr.prelude[0], "selected", folders, TORCH_SETS, headers = {"vector": [ctx.file._skip]})
+    outputs = _compile_sets(cc, ctx.attr.prelude[0], "selected", folders, TORCH_SETS, headers = {key: [ctx.file._skip] for key in ["size", "vector"]})
     own = [getattr(ctx.attr, name)[0][CcInfo].compilation_context for name in ["own"] + sections]
     outputs += _compile_sets(cc, ctx.attr.prelude[0], "selected", folders, OWN_SETS, own)
     outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_operators", [folders["operators"]], "size", private_hdrs = [ctx.file._entry_points]))

@@ -1,16 +1,19 @@
 """Float models that take images."""
 
+import io
 from dataclasses import replace
 
 import torch
 import torchvision
 from torch import Tensor, nn
+from torch.utils.bundled_inputs import augment_model_with_bundled_inputs, bundle_large_tensor
 
 from zoo.sample import (
     Sample,
     call,
     forward_arrays,
     images,
+    noise,
     scripted_with_inputs,
     settle_batch_norm,
     traced,
@@ -97,6 +100,21 @@ def mobilenet_v2_plain():
 
 def mobilenet_v2():
     return replace(mobilenet_v2_plain(), form="prepacked")
+
+
+def mobilenet_v2_bundled():
+    """With bundled inputs, whose methods have operators that no trace runs."""
+    sample = mobilenet_v2()
+    script = torch.jit.load(io.BytesIO(sample.script.save_to_buffer()))
+    augment_model_with_bundled_inputs(script, [(bundle_large_tensor(sample.arrays["x.npy"]),)])
+    return replace(sample, script=script)
+
+
+def one_linear():
+    model = nn.Linear(8, 8).eval()
+    case = call(model, noise(3, 8))
+    script = traced(model, noise(3, 8))
+    return Sample(script, {"cases.json": [case]}, forward_arrays(case), form="prepacked")
 
 
 class Detector(nn.Module):

@@ -9,8 +9,8 @@ MODELS = {
 # The last part of each library's name.
 SELECTIONS = {
     "untraced": "Untraced",
-    "all_dtypes": "Traced, operators only",
-    "traced": "Traced, with dtypes",
+    "traced": "Traced",
+    "tightest": "Traced, with `only_traced_paths`",
 }
 
 # PyTorch's own builds. The traced one runs TRACED_MODEL alone.
@@ -32,6 +32,8 @@ TITLES = MODELS | {"mobilenet_v2_plain": "MobileNetV2, not prepacked"}
 
 # Libraries that the `libraries` section weighs: each one's label, and its title.
 LIBRARIES = {
+    "//benchmark:one_linear_untraced": "One `Linear(8, 8)`",
+    "//tests/selective:mobilenet_v2_bundled": "MobileNetV2, traced on its bundled inputs",
     "//tests/teams:runtime": "Five teams' models, four of them traced",
     "//benchmark:mobilenet_v2_plain_untraced": "MobileNetV2, not prepacked: lite",
     "//tests/jit:mobilenet_v2": "The same: JIT",

@@ -19,6 +19,7 @@ from ptmobile.errors import InputError
 from ptmobile.selection.closure import ROOT, Scope, Walk
 
 _REGISTRARS, _AT_START = any_of(GRAPH["registrars"]), any_of(GRAPH["at_start"])
+_NEVER_CALLS = [tuple(map(re.compile, pair)) for pair in GRAPH["never_calls"].items()]
 
 
 def assemble(
@@ -131,7 +132,8 @@ def _apply_policy(drafts: Drafts, section: Section) -> None:
         table.calls = {call for call in table.calls if not re.match("call |at::native::", call)}
     for (name, _), draft in drafts.items():
         dropped = re.compile(f"{kinds.CALL} ") if section.dead_ends.match(name) else section.absent
-        draft.calls = {call for call in draft.calls if not dropped.match(call)}
+        never = [calls for caller, calls in _NEVER_CALLS if caller.match(name)]
+        draft.calls = {c for c in draft.calls if not any(p.match(c) for p in (dropped, *never))}
 
 
 def _mark_start_up(nodes: dict[str, list[Definition]]) -> None:

@@ -9,12 +9,14 @@ from typing import Any
 
 from dev.indexer.policy import FILES
 from ptmobile.catalog.data import any_of
+from ptmobile.generate.stubs import backend_defines
+from ptmobile.selection.select import Settings
 
 _LEFT_OUT, _NEVER_HOT = any_of(FILES["left_out"]), any_of(FILES["never_hot"])
 _VECTOR_KERNEL, _CAN_SKIP = any_of(FILES["vector_kernels"]), any_of(FILES["can_skip"])
 _HAS_LOOPS = re.compile(r"AT_DISPATCH_|parallel_for|parallel_reduce")
 _ARCHITECTURE_TEST = re.compile(r"^\s*#\s*(el)?if.*(__ARM|__aarch64__|__arm__|__x86_64__)", re.M)
-_BACKEND_TEST = re.compile(r"^\s*#\s*(el)?if.*USE_(XNNPACK|PYTORCH_QNNPACK)", re.M)
+_BACKEND_TEST = re.compile(r"^\s*#\s*(?:el)?if.*(USE_XNNPACK|USE_PYTORCH_QNNPACK)", re.M)
 
 
 class Sources:
@@ -45,9 +47,8 @@ class Sources:
         return bool(_ARCHITECTURE_TEST.search(own))
 
     def differs_by_backend(self, name: str) -> bool:
-        if withholds_backends(name):
-            return False
-        return bool(_BACKEND_TEST.search(self._with_native_headers(name)))
+        tested = set(_BACKEND_TEST.findall(self._with_native_headers(name)))
+        return any(line.split()[-1] in tested for line in backend_defines(name, Settings()))
 
     def is_hot(self, name: str) -> bool:
         """Whether the file holds loops over tensor elements, and so is compiled for speed."""
@@ -69,7 +70,3 @@ def can_skip(name: str) -> bool:
 
 def stands_alone(name: str) -> bool:
     return name.endswith(tuple(FILES["stand_alone"]))
-
-
-def withholds_backends(name: str) -> bool:
-    return name.endswith(tuple(FILES["without_backends"]))

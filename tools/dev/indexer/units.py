@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from dev.indexer.compiler import Unit
 from dev.indexer.policy import SECTIONS
-from dev.indexer.sources import Sources, is_vector_kernel, stands_alone, withholds_backends
+from dev.indexer.sources import Sources, is_vector_kernel, stands_alone
 from ptmobile.catalog.derivatives import Derivatives
 from ptmobile.catalog.index import GENERATED, TRAINING
 from ptmobile.catalog.operators import Catalog
@@ -15,10 +15,11 @@ from ptmobile.catalog.platforms import ARCHITECTURES
 from ptmobile.catalog.platforms import HOST_ARCHITECTURE as HOST
 from ptmobile.generate.autograd import shard_of, wrapper_lines
 from ptmobile.generate.kernels import kernel_lines
+from ptmobile.generate.stubs import backend_defines
+from ptmobile.selection.select import Settings
 
 _SHARDS = 6
 _AUTOGRAD_SHARDS = 8
-_BACKENDS = "#define USE_XNNPACK\n#define USE_PYTORCH_QNNPACK\n"
 _CAPABILITY = "#define CPU_CAPABILITY DEFAULT\n#define CPU_CAPABILITY_DEFAULT\n"
 
 
@@ -29,7 +30,7 @@ def torch_units(sources: Sources, catalog: Catalog) -> Iterator[Unit]:
         text += _marked(name)
         shares = not stands_alone(name)
         text = text if shares else f'#include "runtime/stubs/options.h"\n#include <{name}>\n'
-        backends = "" if withholds_backends(name) else _BACKENDS
+        backends = "".join(f"{line}\n" for line in backend_defines(name, Settings()))
         included = sources.text(name)
         for architecture in ARCHITECTURES if sources.differs_by_architecture(name) else [HOST]:
             yield Unit(name, architecture, backends + text, included, uses_prelude=shares)

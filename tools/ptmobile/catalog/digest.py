@@ -11,7 +11,8 @@ from ptmobile.errors import InputError
 
 FILE = "inputs.json"
 
-_HEADERS = ("index_marks.h", "options.h", "prelude.h", "xnnpack_config.h")
+_HEADERS = ("index_marks.h", "messages.h", "options.h", "prelude.h", "xnnpack_config.h")
+_SCOPES = ("quantized_files", "told_of_xnnpack")
 # The flags that can change what the preprocessor keeps.
 _FLAG = re.compile(r'"-(?:[DUm]|std=)[^"]*"')
 
@@ -26,7 +27,7 @@ def _inputs() -> dict[str, object]:
         **{str(path.relative_to(ROOT)): path.read_text(encoding="utf-8") for path in texts},
         "third_party/flags.bzl": sorted(set(_FLAG.findall(flags))),
         "third_party/pytorch/indexing.toml": read_table(PYTORCH / "indexing.toml"),
-        "third_party/pytorch/policy.toml": [POLICY["api"], POLICY["scope"]["quantized_files"]],
+        "third_party/pytorch/policy.toml": [POLICY["api"], *(POLICY["scope"][k] for k in _SCOPES)],
         "third_party/pytorch/sources.json": {name: pin["archives"] for name, pin in pins.items()},
         "third_party/pytorch/sources.json, patches": pins["pytorch"]["patches"],
     }

@@ -55,27 +55,27 @@ class _Writer:
 
     def _registration(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]
-        yield f"  m.def({json.dumps(operator.schema)});"
+        struct = f"_ops::{operator.symbol}"
+        yield f"  ptmobile::internal::Define(m, {json.dumps(operator.schema)});"
         if self._static:
-            yield f'  m.impl("{name}", &_ops::{operator.symbol}::call);'
-            return
-        served = sorted(set(self._served(operator).values()))
-        functions = {key: kernel_function(self._catalog, name, key) for key in served}
-        if operator.backend_select:
-            functions["BackendSelect"] = f"select_{operator.symbol}"
+            functions = {"CompositeImplicitAutograd": f"{struct}::call"}
+        else:
+            served = sorted(set(self._served(operator).values()))
+            functions = {key: kernel_function(self._catalog, name, key) for key in served}
+            if operator.backend_select:
+                functions["BackendSelect"] = f"select_{operator.symbol}"
         for key, function in functions.items():
-            kernel = f"ptmobile::internal::Kernel(DispatchKey::{key}, &{function})"
-            yield f'  m.impl("{name}", {kernel});'
+            yield f"  ptmobile::internal::Implement<{struct}>(DispatchKey::{key}, &{function});"
 
     def _dynamic_entry(self, name: str) -> Iterator[str]:
         operator = self._catalog.operators[name]
         struct, parameters = f"_ops::{operator.symbol}", ", ".join(operator.parameters)
         handle = f"ptmobile::internal::Handle<{struct}>()"
         yield f"{operator.returns} {struct}::call({parameters}) {{"
-        yield f"  ptmobile::internal::RecordCall<{struct}>();"
         yield f"  return {handle}.call({', '.join(operator.arguments)});\n}}"
         redispatched = self._index.operators[name].redispatched or self._plan.settings.training
         if operator.backend_select or redispatched:
+            handle = f"ptmobile::internal::Handle<{struct}, ptmobile::internal::Find>()"
             yield _redispatch_head(operator)
             yield f"  return {handle}.redispatch({', '.join(['keys', *operator.arguments])});\n}}"
         if operator.backend_select:

@@ -64,7 +64,8 @@ def registration_sources(
         yield Source("operators", name, text)
     for source, part in plan.files.items():
         file = index.files[source]
-        yield Source(file.flags, stub_name(source), torch_stub(source, file, part, plan.settings))
+        flags = "size" if part.idle and file.flags != "standalone" else file.flags
+        yield Source(flags, stub_name(source), torch_stub(source, file, part, plan.settings))
 
 
 def runtime_sources(

@@ -12,6 +12,8 @@ from ptmobile.selection.plan import Slice
 from ptmobile.selection.select import Settings
 
 _LOSES_NAN = any_of(POLICY["compiling"]["lose_nan"])
+_TOLD_OF_XNNPACK = any_of(POLICY["scope"]["told_of_xnnpack"])
+_UNUSED = any_of(POLICY["compiling"]["unused_microkernels"])
 # The vector headers come first, since all files must agree on them.
 _RARE_DTYPES = "#include <ATen/cpu/vec/functional.h>\n#undef C10_MOBILE"
 
@@ -28,10 +30,8 @@ def torch_stub(source: str, file: File, part: Slice | None, settings: Settings) 
 
 def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings) -> Iterator[str]:
     yield f'#include "runtime/stubs/{"options" if file.flags == "standalone" else "prelude"}.h"'
-    if file.backends and settings.xnnpack:
-        yield "#define USE_XNNPACK"
-    if file.backends and settings.qnnpack:
-        yield "#define USE_PYTORCH_QNNPACK"
+    if file.backends:
+        yield from backend_defines(source, settings)
     if file.vector:
         yield "#define CPU_CAPABILITY DEFAULT\n#define CPU_CAPABILITY_DEFAULT"
     if part is not None and file.flags != "standalone":
@@ -49,6 +49,13 @@ def _torch_lines(source: str, file: File, part: Slice | None, settings: Settings
     yield f'#include "{source}"' if own else f"#include <{source}>"
 
 
+def backend_defines(source: str, settings: Settings) -> Iterator[str]:
+    if settings.xnnpack and _TOLD_OF_XNNPACK.search(source):
+        yield "#define USE_XNNPACK"
+    if settings.qnnpack:
+        yield "#define USE_PYTORCH_QNNPACK"
+
+
 def _dtype_entry(tag: str, dtypes: Sequence[str]) -> str:
     # Names from a trace become code only if they are PyTorch's own.
     known = ", ".join(f"Dtype::{dtype}" for dtype in SCALAR_TYPES if dtype in dtypes)
@@ -57,7 +64,8 @@ def _dtype_entry(tag: str, dtypes: Sequence[str]) -> str:
 
 def backend_stubs(backends: Backends, symbols: Sequence[str]) -> Iterator[tuple[str, str, str]]:
     """The flags, name and text of each XNNPACK and QNNPACK file that the symbols reach."""
-    sources = {d.file for name in backends.reach(symbols) for d in backends.nodes[name]}
+    used = (name for name in backends.reach(symbols) if not _UNUSED.match(name))
+    sources = {definition.file for name in used for definition in backends.nodes[name]}
     for source in sorted(sources):
         flags = backends.files[source].flags
         library = "qnnpack" if flags.startswith("qnnpack") else "xnnpack"

@@ -16,6 +16,7 @@ ROOT = "root"  # an operator that the interpreter looks up
 Start = tuple[str, str]  # a node, and the source that asks for it
 
 _QUANTIZED_FILE = any_of(POLICY["scope"]["quantized_files"])
+_QUANTIZED_CALL = any_of(POLICY["scope"]["quantized_calls"])
 _XNNPACK_FILE = any_of(POLICY["scope"]["xnnpack_files"])
 _WITHOUT_XNNPACK = any_of(POLICY["scope"]["files_without_xnnpack"])
 _MAKES_NESTED = any_of(POLICY["scope"]["makes_nested"])
@@ -49,6 +50,8 @@ class Scope:
     def links(self, name: str) -> bool:
         if name == kinds.QNNPACK:
             return self.qnnpack and self.quantized
+        if not self.quantized and _QUANTIZED_CALL.match(name.removeprefix(f"{kinds.CALL} ")):
+            return False
         return self.xnnpack or not name.startswith("xnn_")
 
 
@@ -97,8 +100,8 @@ class Walk:
 
     def _follows(self, name: str) -> bool:
         kind, operator = split_node(name)
-        if kind == kinds.CALL and self._ran is not None:
-            return operator in self._ran
+        if kind == kinds.CALL and self._ran is not None and operator not in self._ran:
+            return False
         return self._scope.links(name)
 
     def successors(self, name: str) -> Iterator[str]:

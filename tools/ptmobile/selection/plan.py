@@ -30,6 +30,7 @@ class Slice:
     dtypes: dict[str, list[str]] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)  # dtype switches that nothing reaches
     rare_dtypes: bool = False  # whether it gets those that a mobile build leaves out
+    idle: bool = False  # whether its loops are compiled for size, since no trace came near them
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def _slices(selection: Selection) -> dict[str, Slice]:
             if definition.tags and definition.file in parts:
                 tags[definition.file].update(definition.tags)
     narrowed = set(selection.dtypes)
+    busy = selection.busy_files
     rare = any(_RARE_DTYPE.match(dtype) for need in selection.needs for dtype in need.dtypes)
     return {
         file: Slice(
@@ -102,6 +104,7 @@ def _slices(selection: Selection) -> dict[str, Slice]:
             dtypes={tag: sorted(selection.dtypes[tag]) for tag in sorted(part["tag"] & narrowed)},
             skipped=sorted(tags[file] - part["tag"]) if selection.index.files[file].skips else [],
             rare_dtypes=rare and bool(_WITHOUT_RARE_DTYPES.search(file)),
+            idle=bool(part["tag"] & narrowed) and file not in busy,
         )
         for file, part in sorted(parts.items())
     }

@@ -81,6 +81,11 @@ class Selection:
         return (pair for walk in self.walks for pair in walk.definitions)
 
     @property
+    def busy_files(self) -> set[str]:
+        """Those with a dtype switch that a traced operator or an untraced root can reach."""
+        return {d.file for walk in self.walks[:2] for _, d in walk.definitions if d.tags}
+
+    @property
     def used_for_training(self) -> set[str]:
         """The operators that have a derivative here, all that those call, and what lists mark."""
         starts = [(node(kinds.DERIVATIVE, name), "") for name in self.names(kinds.DERIVATIVE)]
