@@ -18,9 +18,12 @@ XCFRAMEWORK = Path("framework/Models/Models.xcframework")
 BUNDLE = XCFRAMEWORK / "ios-arm64/Models.framework"
 LIBRARY, UNSTRIPPED = BUNDLE / "Models", Path("framework/ios_arm64.dylib")
 IOS_MAP, LINUX_MAP = Path("framework/ios_arm64.map"), Path("linux/link.map")
+MOBILENET = "tests/models/mobilenet_v2/model.ptl"
+TRACE = "tests/selective/mobilenet_v2_traced_trace.yaml"
 SCHEMA = re.compile(r"\w+::[\w.]+(?=\(.*\) -> )")
 # The function that runs one file's static initialisers.
 INITIALISER = re.compile(r"_GLOBAL__sub_I_(\S+)")
+REGISTERS = re.compile(r"^operators_|Register|^(core|c10_core|detail|torch_csrc_jit_mobile)\.cpp")
 
 
 def pt(*arguments):
@@ -100,7 +103,10 @@ class BesideLinux(unittest.TestCase):
         wanted = schemas(Path("linux/stripped"))
         self.assertIn("prepacked::conv2d_clamp_run", wanted)
         self.assertEqual(schemas(LIBRARY), wanted)
-        self.assertLessEqual(initialisers(Path("linux/unstripped")), initialisers(UNSTRIPPED))
+        # With libstdc++, every file that includes <iostream> has an initialiser.
+        registering = set(filter(REGISTERS.search, initialisers(Path("linux/unstripped"))))
+        self.assertIn("native_xnnpack_RegisterOpContextClass.cpp", registering)
+        self.assertLessEqual(registering, initialisers(UNSTRIPPED))
 
     def test_a_static_link_keeps_the_registrations(self):
         program = Path("ios_program/static_client")
@@ -121,15 +127,17 @@ class BesideLinux(unittest.TestCase):
 class Tools(unittest.TestCase):
     def test_pt_diff(self):
         for shipped in (LIBRARY, BUNDLE, XCFRAMEWORK, "framework/Models.xcframework.zip"):
-            self.assertEqual(pt("diff", shipped, "tests/models/mobilenet_v2.ptl").returncode, 0)
-        refused = pt("diff", XCFRAMEWORK, "tests/models/lstm.ptl")
+            fits = pt("diff", shipped, MOBILENET, "--trace", TRACE)
+            self.assertEqual(fits.returncode, 0, fits.stdout + fits.stderr)
+        refused = pt("diff", XCFRAMEWORK, "tests/models/lstm/model.ptl")
         self.assertEqual(refused.returncode, 1)
         self.assertIn("aten::lstm.input", refused.stdout)
 
     def test_the_report(self):
         self.assertIn("XNNPACK", Path("framework/ios_arm64.html").read_text())
         result = pt("report", "--json", LIBRARY, "--link-map", IOS_MAP)
-        print(result.stdout[:3000])
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("XNNPACK", result.stdout)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A C++ toolchain for Android, over the NDK's clang and sysroot."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load(":clang.bzl", "clang_config", "clang_toolchain")
+load(":clang.bzl", "LLD_FLAGS", "clang_config", "clang_toolchain")
 
 # Loaded by @pt_android_ndk.
 visibility("public")
@@ -37,7 +37,7 @@ def _android_config_impl(ctx):
         sysroot = ctx.label.workspace_root + "/sysroot",
         target_flags = ctx.attr.cpu_flags,
         # For Android, clang leaves out the table that lets the linker fold identical functions.
-        compile_flags = ["-DANDROID", "-faddrsig", "-funwind-tables", "-fstack-protector-strong"],
+        compile_flags = ["-DANDROID", "-faddrsig", "-funwind-tables", "-fstack-protector-strong"] + LLD_FLAGS,
         cxx_flags = [],
         link_flags = [
             "-static-libstdc++",

@@ -74,7 +74,7 @@ def compile_sources(cc, name, srcs, flags, contexts, **kwargs):
     """Compiles files, or folders of files, once, to position-independent CcCompilationOutputs."""
     if cc.sanitized:
         # No loop with checks in it is vectorised, so the higher levels would only cost time.
-        flags = ["-O1" if flag in ["-O2", "-O3"] else flag for flag in flags]
+        flags = ["-O1" if flag == "-O2" else flag for flag in flags]
     return cc_common.compile(
         name = name,
         srcs = srcs,

@@ -50,7 +50,7 @@ def _prelude_impl(ctx):
     precompiles = cc.clang and ctx.toolchains[HOST_TOOLCHAIN].os == "linux"
     for name in {entry.prelude: None for entry in TORCH_SETS.values() if entry.prelude and precompiles}:
         # It is made by an ordinary compile, so that it has the very flags of the files that use it.
-        flags = COMMON_FLAGS + CXX_FLAGS + TORCH_SETS[name].flags + [_SHORT_NAMES, "-fpch-instantiate-templates"] + _frontend(_WRITE)
+        flags = COMMON_FLAGS + CXX_FLAGS + TORCH_SETS[name].flags + TORCH_SETS[name].clang + [_SHORT_NAMES, "-fpch-instantiate-templates"] + _frontend(_WRITE)
         outputs = compile_sources(cc, "{}_{}".format(ctx.label.name, name), [ctx.file.src], flags, [context])
         file = (outputs.pic_objects or outputs.objects)[0]
         below_root = paths.relativize(file.path, file.root.path)
@@ -90,7 +90,7 @@ def compile_torch(cc, prelude, name, srcs, flag_set, contexts = [], **kwargs):
     own = flag_set in OWN_SETS
     entry = (TORCH_SETS | OWN_SETS)[flag_set]
     flags = (info.own_flags if own else COMMON_FLAGS) + CXX_FLAGS + [_SHORT_NAMES]
-    flags += entry.flags if cc.clang else _for_gcc(entry.flags)
+    flags += entry.flags + entry.clang if cc.clang else _for_gcc(entry.flags)
     flags += _ANY_LIBCXX if _is_any_clang(cc) else []
 
     # The precompiled header has no assertions.

@@ -222,7 +222,7 @@ def test_without_xnnpack_its_shim_answers_in_its_place(operator):
         ("third_party/pytorch/indexing.toml", "crc.cc", "crc.cpp", True),
         ("third_party/flags.bzl", '"-w"', '"-w", "-DUSE_FBGEMM"', True),
         ("runtime/stubs/options.h", "USE_PTHREADPOOL", "USE_OPENMP", True),
-        ("third_party/flags.bzl", '"-O3"', '"-O2"', False),
+        ("third_party/flags.bzl", '"-Os"', '"-O2"', False),
         ("runtime/internal/model.cc", "kMaxThreads", "kMostThreads", False),
     ],
 )

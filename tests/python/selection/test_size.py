@@ -41,6 +41,15 @@ def test_a_float_runtime_has_no_operator_for_quantized_tensors():
     assert "aten::q_scale" in selected(uses(ADD, "aten::quantize_per_tensor")).operators
 
 
+def test_a_trace_of_real_numbers_leaves_out_conjugate_views():
+    def operators(*dtypes):
+        return by_default(uses("aten::dot"), trace(["aten::dot"], dot=dtypes)).operators
+
+    assert "aten::_conj" not in operators("Float")
+    assert "aten::_conj" in operators("Float", "ComplexFloat")
+    assert "aten::_conj" in selected(uses("aten::dot")).operators
+
+
 def test_attention_brings_nothing_that_serves_only_a_gpu():
     operators = selected(uses(ATTENTION)).operators
     assert "aten::_scaled_dot_product_flash_attention_for_cpu" in operators

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dev.indexer import interpreter, link, policy, script
 from dev.indexer.link import Draft, Drafts
-from dev.indexer.policy import FULL_JIT_PRIMS, GRAPH, LITE, Section
+from dev.indexer.policy import FILES, FULL_JIT_PRIMS, GRAPH, LITE, Section
 from dev.indexer.sources import Sources, can_skip, is_vector_kernel, stands_alone
 from ptmobile.catalog import index as kinds
 from ptmobile.catalog.data import POLICY, any_name, any_of
@@ -208,6 +208,7 @@ def _core(index: Index) -> set[str]:
     plain = Scope(quantized=False, nested=False)
     walk = Walk(index, plain, ran=()).visit((name, "") for name in index.base)
     reached = {definition.file for _, definition in walk.definitions} & index.files.keys()
+    reached.update(FILES["for_phones"])
     return {file for file in reached if "/native/" not in file and not index.files[file].backends}
 
 

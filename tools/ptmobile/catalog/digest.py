@@ -14,7 +14,7 @@ FILE = "inputs.json"
 _HEADERS = ("index_marks.h", "messages.h", "options.h", "prelude.h", "xnnpack_config.h")
 _SCOPES = ("quantized_files", "told_of_xnnpack")
 # The flags that can change what the preprocessor keeps.
-_FLAG = re.compile(r'"-(?:[DUm]|std=)[^"]*"')
+_FLAG = re.compile(r'"-(?:[DU]|m(?!llvm|omit-)|std=)[^"]*"')
 
 
 def _inputs() -> dict[str, object]:

@@ -44,7 +44,7 @@ def core_sources(index: Index) -> Iterator[Source]:
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for source, file in sorted(index.files.items()):
         if file.core:
-            alone = file.flags not in ("size", "speed") or source.endswith(_CLASHING)
+            alone = file.flags != "size" or source.endswith(_CLASHING)
             groups[file.flags, source if alone else f"{dirname(source)}.cpp"].append(source)
     for (flags, name), sources in groups.items():
         stubs = (torch_stub(source, index.files[source], None, Settings()) for source in sources)

@@ -17,6 +17,7 @@ Start = tuple[str, str]  # a node, and the source that asks for it
 
 _QUANTIZED_FILE = any_of(POLICY["scope"]["quantized_files"])
 _QUANTIZED_CALL = any_of(POLICY["scope"]["quantized_calls"])
+_COMPLEX_CALL = any_of(POLICY["scope"]["complex_calls"])
 _XNNPACK_FILE = any_of(POLICY["scope"]["xnnpack_files"])
 _WITHOUT_XNNPACK = any_of(POLICY["scope"]["files_without_xnnpack"])
 _MAKES_NESTED = any_of(POLICY["scope"]["makes_nested"])
@@ -35,6 +36,7 @@ class Scope:
     xnnpack: bool = True
     qnnpack: bool = True
     nested: bool = True
+    complex: bool = True
 
     @property
     def backends(self) -> list[str]:
@@ -50,7 +52,10 @@ class Scope:
     def links(self, name: str) -> bool:
         if name == kinds.QNNPACK:
             return self.qnnpack and self.quantized
-        if not self.quantized and _QUANTIZED_CALL.match(name.removeprefix(f"{kinds.CALL} ")):
+        called = name.removeprefix(f"{kinds.CALL} ")
+        if not self.quantized and _QUANTIZED_CALL.match(called):
+            return False
+        if not self.complex and _COMPLEX_CALL.match(called):
             return False
         return self.xnnpack or not name.startswith("xnn_")
 

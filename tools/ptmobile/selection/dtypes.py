@@ -33,6 +33,14 @@ def narrow_dtypes(
     return {tag: frozenset(in_use if tag in may_run else seen[tag]) for tag in {*ran, *may_run}}
 
 
+def may_be_complex(need: Need) -> bool:
+    """Whether the kernels of a traced model keep a complex dtype."""
+    if need.trace is None or need.trace.kernel_dtypes is None:
+        return True
+    ran = (dtype for dtypes in need.trace.kernel_dtypes.values() for dtype in dtypes)
+    return any("Complex" in dtype for dtype in (*ran, *need.dtypes, *_made_on_other_paths(need)))
+
+
 def _made_on_other_paths(need: Need) -> Iterator[str]:
     """The dtypes that PyTorch's own code can bring in, whatever those of the inputs are."""
     yield from _POLICY["always"]

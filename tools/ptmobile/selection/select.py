@@ -13,7 +13,7 @@ from ptmobile.catalog.index import Definition, Index, node, split_node
 from ptmobile.needs.need import Need
 from ptmobile.selection import training
 from ptmobile.selection.closure import ROOT, Scope, Start, Walk, makes_nested
-from ptmobile.selection.dtypes import narrow_dtypes
+from ptmobile.selection.dtypes import may_be_complex, narrow_dtypes
 
 RUNTIME = "the runtime itself"
 
@@ -162,7 +162,7 @@ def _traced_walks(index: Index, scope: Scope, needs: Sequence[Need]) -> tuple[Wa
     seen = {name for need in needs if need.trace for name in need.trace.operators}
     base = [(name, RUNTIME) for name in index.base]
     ran = Walk(index, scope, seen).visit(_starts(index, needs)).visit(base)
-    may_run = Walk(index, scope)
+    may_run = Walk(index, dataclasses.replace(scope, complex=any(map(may_be_complex, needs))))
     if any_input := [need for need in needs if need.trace and not need.trace.only_traced_paths]:
         may_run.visit(_starts(index, any_input)).visit(base)
     return ran, may_run.visit((name, ran.chain(name)[0]) for name, d in ran.definitions if d.varies)
