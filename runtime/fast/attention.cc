@@ -6,6 +6,7 @@
 
 #include <numeric>
 #include <optional>
+#include <type_traits>
 
 #include "runtime/fast/matrices.h"
 #include "runtime/fast/vectors.h"
@@ -49,9 +50,12 @@ class Head {
     WithType(dtype_, data_, [&](auto* data) {
       for (int64_t row = first; row < first + rows; ++row, values += length) {
         auto* const elements = data + row * row_stride_;
-        if (stride_ == 1) {
+        if (std::is_same_v<decltype(data), float*> && std::is_same_v<T, float> && stride_ == 1) {
           for (int64_t i = 0; i < length; ++i) use(elements[i], values[i]);
         } else {
+#ifdef __clang__
+#pragma clang loop vectorize(disable) unroll(disable)
+#endif
           for (int64_t i = 0; i < length; ++i) use(elements[i * stride_], values[i]);
         }
       }
