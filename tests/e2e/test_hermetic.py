@@ -7,7 +7,7 @@ import pytest
 from driver import PROJECT, bazel, succeeded
 
 ROOTS = "//app/... //app:model_ops_sources //tests/clients:entry_points //tests/jit:control_flow"
-ROOTS += " //tests/c_api:kit"
+ROOTS += " //tests/c_api:kit //tests/apple:framework"
 TARGETS = f"deps({' + '.join(ROOTS.split())})"
 # The one absolute path that means the same to every action.
 OWN_FOLDER = "/proc/self/cwd"

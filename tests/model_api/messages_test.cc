@@ -29,7 +29,9 @@ void CheckJoins(const Args&... args) {
   std::ostringstream upstream;
   c10::detail::_str(upstream, args...);
   Check(c10::str(args...) == upstream.str(), "str gives " + upstream.str());
-  Check(MessageOf([&] { TORCH_CHECK(false, args...); }) == upstream.str(), "a check gives it too");
+  // An error's message is a C string.
+  const std::string message = MessageOf([&] { TORCH_CHECK(false, args...); });
+  Check(message == upstream.str().c_str(), "a check gives it too");
 }
 
 void CheckAll() {

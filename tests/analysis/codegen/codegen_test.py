@@ -50,7 +50,7 @@ class CodegenTest(unittest.TestCase):
         text = "".join(source.text for source in registration_sources(INDEX, self.catalog, plan))
         self.assertIn("_ops::addmm::call(", text)
         self.assertIn("_ops::ones::call(", text)
-        return set(re.findall(r'm\.def\("(?:aten::)?([\w.]+)\(', text))
+        return set(re.findall(r'Define\(m, "(?:aten::)?([\w.]+)\(', text))
 
     def test_the_index_has_every_declared_kernel(self):
         kernels = set(declared_kernels())

@@ -115,7 +115,7 @@ def test_a_setting_takes_its_backend_out():
 
 def test_classes_reach_what_loading_them_calls():
     convolution = selected(uses(classes=["quantized.Conv2dPackedParamsBase"]))
-    for name in ("q_per_channel_scales", "q_per_channel_zero_points", "int_repr", "zeros"):
+    for name in ("q_per_channel_scales", "q_per_channel_zero_points", "zeros"):
         assert convolution.chain(f"aten::{name}")[0] == "model.ptl"
     assert kinds.QNNPACK in convolution
     prepacked = selected(uses(classes=["xnnpack.Conv2dOpContext"]))

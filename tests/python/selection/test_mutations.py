@@ -43,4 +43,4 @@ def test_a_wrong_narrowing_is_caught(monkeypatch, break_):
         return {tag: break_(kept) for tag, kept in narrow(*arguments).items()}
 
     monkeypatch.setattr(select, "narrow_dtypes", broken)
-    fails(test_traces.test_by_default_a_trace_keeps_every_operator_and_file)
+    fails(test_traces.test_by_default_a_trace_keeps_all_that_real_numbers_can_reach)

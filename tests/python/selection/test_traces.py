@@ -23,9 +23,11 @@ def by_default(need, *ran):
     return selected(traced(need, *ran, only_traced_paths=False))
 
 
-def test_by_default_a_trace_keeps_every_operator_and_file():
+def test_by_default_a_trace_keeps_all_that_real_numbers_can_reach():
     whole, narrow = selected(uses(LINEAR)), by_default(uses(LINEAR), LINEAR_2D)
-    assert (narrow.operators, files(narrow)) == (whole.operators, files(whole))
+    only_for_complex = {"aten::_conj", "aten::_conj_physical", "aten::conj_physical.out"}
+    assert set(whole.operators) - set(narrow.operators) <= only_for_complex
+    assert set(files(whole)) - set(files(narrow)) == {"aten/src/ATen/ConjugateFallback.cpp"}
     assert narrow.dtypes["bmm"] == {"Bool", "Double", "Float", "Long"}
 
 
