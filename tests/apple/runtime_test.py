@@ -20,6 +20,7 @@ LIBRARY, UNSTRIPPED = BUNDLE / "Models", Path("framework/ios_arm64.dylib")
 IOS_MAP, LINUX_MAP = Path("framework/ios_arm64.map"), Path("linux/link.map")
 MOBILENET = "tests/models/mobilenet_v2/model.ptl"
 TRACE = "tests/selective/mobilenet_v2_traced_trace.yaml"
+PT = "import sys; from ptmobile.cli.main import main; sys.exit(main())"
 SCHEMA = re.compile(r"\w+::[\w.]+(?=\(.*\) -> )")
 # The function that runs one file's static initialisers.
 INITIALISER = re.compile(r"_GLOBAL__sub_I_(\S+)")
@@ -27,7 +28,7 @@ REGISTERS = re.compile(r"^operators_|Register|^(core|c10_core|detail|torch_csrc_
 
 
 def pt(*arguments):
-    command = [sys.executable, "-m", "ptmobile", *arguments]
+    command = [sys.executable, "-c", PT, *arguments]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -20,6 +20,8 @@ def _scripted(model, *cases):
 
 
 def _quantize_for_x86(model, calibration):
+    # On a processor with VNNI, the default engine computes a 3D transposed convolution wrongly.
+    torch.backends.quantized.engine = "fbgemm"
     model.eval().qconfig = quantization.get_default_qconfig("x86")
     for layer in model.modules():
         if isinstance(layer, nn.ConvTranspose3d):  # No engine has these with a scale by channel.
