@@ -9,6 +9,8 @@ namespace {
 constexpr int64_t kLargestSetting = 1 << 20;
 // A depthwise pass has a table of pointers for so many pixels of a row.
 constexpr int64_t kStrip = 128;
+// For a pixel of fewer channels, a microkernel spends as long on each tap's pointers as on the tap.
+constexpr int64_t kFewChannels = 8;
 
 // The weights at some places of the kernel, in the order that XNNPACK packs. A negative place
 // stands for zeros.
@@ -50,15 +52,32 @@ struct Pixels {
   Pair size;
   size_t bytes;  // Of one pixel.
 
-  bool Has(int64_t y, int64_t x) const { return y >= 0 && y < size[0] && x >= 0 && x < size[1]; }
+  bool Has(int64_t y, int64_t x) const {
+    const auto within = [](uint64_t at, uint64_t count) { return at < count; };
+    return within(y, size[0]) && within(x, size[1]);
+  }
   // It may be before the first pixel, and then wraps around.
   size_t Offset(int64_t image, int64_t y, int64_t x) const {
     return ((image * size[0] + y) * size[1] + x) * bytes;
   }
-  const void* Find(int64_t image, int64_t y, int64_t x, const void* outside) const {
-    return Has(y, x) ? data + Offset(image, y, x) : outside;
-  }
 };
+
+// Writes where each tap reads, from one place in an image, to every `step`th entry of a table.
+// Its arguments are copies, which no write to the table can change.
+C10_NOINLINE void FindTaps(Pixels in, int64_t image, Pair place, c10::ArrayRef<Pair> taps,
+                           const void* outside, const void** table, size_t step) {
+  const uintptr_t origin =
+      reinterpret_cast<uintptr_t>(in.data) + in.Offset(image, place[0], place[1]);
+  const size_t row_bytes = in.size[1] * in.bytes;
+  for (const auto [y, x] : taps) {
+    const auto* const pixel = reinterpret_cast<const void*>(origin + y * row_bytes + x * in.bytes);
+    *table = in.Has(place[0] + y, place[1] + x) ? pixel : outside;
+    table += step;
+  }
+}
+
+// Whether a row of the kernel reads elements that follow one another.
+bool ReadsRuns(const Geometry& g) { return !g.transposed && g.groups == 1 && g.dilation[1] == 1; }
 
 // The least and the greatest offsets of some taps.
 std::pair<Pair, Pair> Extent(const std::vector<Pair>& taps) {
@@ -108,6 +127,10 @@ Filter::Filter(const Geometry& geometry, const at::Tensor& weight, const Arithme
     AddDepthwisePasses(weight, arithmetics);
     return;
   }
+  if (geometry.inputs <= kFewChannels && geometry.padding[1] < geometry.kernel[1] &&
+      ReadsRuns(geometry)) {
+    margin_ = std::exchange(geometry_.padding[1], 0);
+  }
   const Pair passes = geometry.transposed ? geometry.stride : Pair{1, 1};
   for (int64_t y = 0; y < passes[0]; ++y) {
     for (int64_t x = 0; x < passes[1]; ++x) AddPass({y, x}, weight, arithmetics);
@@ -118,8 +141,8 @@ void Filter::AddPass(Pair first, const at::Tensor& weight, const Arithmetics& ar
   const Geometry& g = geometry_;
   Pass& pass = passes_.emplace_back();
   pass.first = first;
-  // With no padding at the sides, a row of the kernel reads one run of elements, as one tap.
-  const bool in_rows = !g.transposed && g.groups == 1 && g.padding[1] == 0 && g.dilation[1] == 1;
+  // With no padding at the sides, such a run is one tap.
+  const bool in_rows = ReadsRuns(g) && g.padding[1] == 0;
   pass.depth = g.inputs / g.groups * (in_rows ? g.kernel[1] : 1);
   std::vector<Pair> places;
   for (int64_t y = 0; y < g.kernel[0]; ++y) {
@@ -178,7 +201,19 @@ void Filter::AddDepthwisePasses(const at::Tensor& weight, const Arithmetics& ari
   }
 }
 
-void Filter::Run(const Images& images) const {
+void Filter::Run(Images images) const {
+  const size_t pixel = geometry_.inputs * element_bytes_, margin = margin_ * pixel;
+  const size_t rows = margin == 0 ? 0 : images.count * images.in_size[0];
+  const size_t row_bytes = images.in_size[1] * pixel, wide_bytes = row_bytes + 2 * margin;
+  const Scratch<char> widened(rows * wide_bytes);
+  for (size_t row = 0; row < rows; ++row) {
+    char* const out = widened.get() + row * wide_bytes;
+    std::memset(out, images.zero, margin);
+    std::memcpy(out + margin, static_cast<const char*>(images.in) + row * row_bytes, row_bytes);
+    std::memset(out + margin + row_bytes, images.zero, margin);
+  }
+  if (margin != 0) images.in = widened.get(), images.in_size[1] += 2 * margin_;
+
   const size_t longest = std::max<size_t>(geometry_.inputs, passes_[0].depth) * element_bytes_;
   const Scratch<char> zeros(longest);
   std::memset(zeros.get(), images.zero, longest);
@@ -203,15 +238,13 @@ void Filter::RunPass(const Pass& pass, const Images& images, const void* zeros) 
   const size_t kernel = KernelFor(gemm_, rows), mr = kernel + 1;
   const bool is_product = g.kernel == Pair{1, 1} && g.stride == Pair{1, 1} &&
                           g.padding == Pair{0, 0} && images.in_size == images.out_size;
+  const bool skips = out_step != Pair{1, 1};
   const std::pair<Pair, Pair> extent = Extent(pass.taps);
 
-  const Products products = {gemm_,
-                             static_cast<size_t>(g.groups),
-                             rows,
-                             columns,
-                             depth_bytes,
-                             pass.column_bytes,
-                             taps * pass.depth};
+  const auto groups = static_cast<size_t>(g.groups);
+  Products products = {gemm_,       groups,           rows, columns,
+                       depth_bytes, pass.column_bytes, taps * pass.depth};
+  products.sets_up_rows = !is_product;
   ForBlocks(products, [&](const Block& block) {
     const char* const weights =
         static_cast<const char*>(pass.packed.get()) +
@@ -219,9 +252,11 @@ void Filter::RunPass(const Pass& pass, const Images& images, const void* zeros) 
     const size_t channel = block.group * (g.inputs / g.groups) * element_bytes_;
     char* const results =
         static_cast<char*>(images.out) + (block.group * columns + block.column) * element_bytes_;
+    NextWeights next(block, columns, weights, pass.column_bytes, mr);
     if (is_product) {
       const auto multiply = gemm_.minmax.gemm[kernel].function[CoreKind()];
       for (size_t row = block.row; row < block.end_row; row += mr) {
+        next.FetchShare();
         multiply(std::min(mr, block.end_row - row), block.width(), depth_bytes,
                  in.data + row * in.bytes + channel, in.bytes, weights, results + row * out_bytes,
                  out_bytes, panel_bytes, images.params);
@@ -237,7 +272,7 @@ void Filter::RunPass(const Pass& pass, const Images& images, const void* zeros) 
     for (size_t row = block.row, count; row < block.end_row; row += count) {
       int64_t image = row / (height * width), y = row / width % height, x = row % width;
       count = std::min(mr, block.end_row - row);
-      if (out_step != Pair{1, 1}) count = std::min<size_t>(count, width - x);
+      if (skips) count = std::min<size_t>(count, width - x);
       char* const result = results + out.Offset(image, pass.first[0] + y * out_step[0],
                                                 pass.first[1] + x * out_step[1]);
       const int64_t top = y * in_step[0], left = x * in_step[1], last = x + mr - 1;
@@ -247,16 +282,15 @@ void Filter::RunPass(const Pass& pass, const Images& images, const void* zeros) 
                           in.Has(top + extent.second[0], last * in_step[1] + extent.second[1]);
       if (!inside || !table_origin) {
         for (size_t i = 0; i < mr; ++i) {
-          for (size_t tap = 0; tap < taps; ++tap) {
-            table.get()[tap * mr + i] = in.Find(image, y * in_step[0] + pass.taps[tap][0],
-                                                x * in_step[1] + pass.taps[tap][1], zeros);
-          }
+          FindTaps(in, image, {y * in_step[0], x * in_step[1]}, pass.taps, zeros, table.get() + i,
+                   mr);
           if (i + 1 >= count || ++x < width) continue;
           x = 0;
           if (++y == height) y = 0, ++image;
         }
         table_origin = inside ? std::optional(origin) : std::nullopt;
       }
+      next.FetchShare();
       multiply(count, block.width(), depth_bytes, taps * mr * sizeof(void*), table.get(), weights,
                result, out_step[1] * out_bytes, panel_bytes,
                channel + (inside ? origin - *table_origin : 0), zeros, images.params);
@@ -299,10 +333,8 @@ void Filter::RunDepthwise(const Images& images, const void* zeros) const {
         const size_t tile = pass.depthwise->primary_tile;
         for (int64_t i = 0; !shared && i < count; ++i) {
           const void** entry = table + i * tile;
-          for (const Pair& tap : pass.taps) {
-            *entry++ = in.Find(image, top + tap[0], (left + i) * g.stride[1] + tap[1], zeros);
-          }
-          std::fill(entry, table + (i + 1) * tile, zeros);
+          FindTaps(in, image, {top, (left + i) * g.stride[1]}, pass.taps, zeros, entry, 1);
+          std::fill(entry + pass.taps.size(), entry + tile, zeros);
         }
         const bool is_first = table == tables.get();
         pass.depthwise->minmax.unipass(channels, count, table, pass.packed.get(),

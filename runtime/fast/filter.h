@@ -67,7 +67,7 @@ class Filter {
     int8_t zero = 0;     // Each byte of an element of the padding.
   };
 
-  void Run(const Images& images) const;
+  void Run(Images images) const;
 
   // The microkernel of a depthwise filter.
   const xnn_dwconv_config& depthwise() const { return *passes_[0].depthwise; }
@@ -90,6 +90,7 @@ class Filter {
   void RunDepthwise(const Images& images, const void* zeros) const;
 
   Geometry geometry_;
+  int64_t margin_ = 0;  // Padding at each side that is written into a copy of the image.
   const xnn_gemm_config& gemm_;
   size_t element_bytes_;
   std::vector<Pass> passes_;

@@ -21,7 +21,8 @@ bool GroupNorm(const at::Tensor& tensor, const at::Tensor& gamma, const at::Tens
   ForRanges(batch * groups, length * kNormCost, [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       float* out = outputs + row * length;
-      const Moments moments = Centre(length, inputs + row * length, out, epsilon);
+      Moments moments;
+      Centre(1, length, inputs + row * length, out, epsilon, &moments);
       for (size_t channel = row % groups * width, i = 0; i < width; ++i, ++channel, out += pixels) {
         const float weight = weights == nullptr ? 1 : weights[channel];
         Multiply::Run(pixels, out, moments.scale * weight, out);

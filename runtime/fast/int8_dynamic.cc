@@ -84,7 +84,9 @@ bool Run(torch::jit::Stack& stack) {
     const auto kernel = config.minmax.dqgemm[KernelFor(config, rows)].function[CoreKind()];
     const char* weights =
         static_cast<const char*>(layer->packed.get()) + block.column * layer->column_bytes;
+    NextWeights next(block, width, weights, layer->column_bytes, config.mr);
     for (size_t row = block.row; row < block.end_row; row += config.mr) {
+      next.FetchShare();
       kernel(std::min<size_t>(config.mr, block.end_row - row), block.width(), depth,
              integers.get() + row * depth, depth, weights, out + row * width + block.column,
              width * sizeof(float), config.nr * sizeof(float), &bounds, grids.data());

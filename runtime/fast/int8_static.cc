@@ -8,6 +8,7 @@
 
 #include "runtime/fast/filter.h"
 #include "runtime/fast/int8.h"
+#include "runtime/fast/layout.h"
 
 namespace ptmobile::fast {
 namespace {
@@ -30,6 +31,10 @@ void FlipSigns(size_t count, const void* in, void* out) {
       for (size_t i = begin; i < end; ++i) to[i] = from[i] ^ 0x80;
     }
   });
+}
+
+void MakeUnsigned(const at::Tensor& tensor) {
+  FlipSigns(tensor.numel(), tensor.const_data_ptr(), tensor.mutable_data_ptr());
 }
 
 // What the packed weights depend on. A call with other values goes to QNNPACK.
@@ -124,7 +129,7 @@ std::shared_ptr<const void> Pack(Params& params, const Grids& grids) {
 }
 
 template <class Params, bool relu>
-bool Run(torch::jit::Stack& stack) {
+bool TryToRun(torch::jit::Stack& stack) {
   constexpr bool kLinear = std::is_same_v<Params, LinearPackedParamsBase>;
   const c10::ArrayRef<c10::IValue> arguments = torch::jit::last(stack, kArguments);
   const at::Tensor& tensor = arguments[0].toTensor();
@@ -156,12 +161,14 @@ bool Run(torch::jit::Stack& stack) {
   at::Tensor output = at::_empty_affine_quantized(sizes, at::device(at::kCPU).dtype(dtype), scale,
                                                   zero - offset, format);
 
-  const Scratch<int8_t> input(tensor.numel());
+  const bool is_signed = dtype == at::kQInt8 || IsHeld(tensor, &MakeUnsigned);
   const at::Tensor dense = tensor.contiguous(format);
-  if (dtype == at::kQUInt8) {
-    FlipSigns(dense.numel(), dense.const_data_ptr(), input.get());
-  } else {
-    std::memcpy(input.get(), dense.const_data_ptr(), dense.numel());
+  const bool is_ready = is_signed && HasSpareBytes(dense);
+  const Scratch<int8_t> copy(is_ready ? 0 : dense.numel());
+  if (!is_signed) {
+    FlipSigns(dense.numel(), dense.const_data_ptr(), copy.get());
+  } else if (!is_ready) {
+    std::memcpy(copy.get(), dense.const_data_ptr(), dense.numel());
   }
   // Each family of microkernels has its own form of these.
   const auto init = layer->geometry.IsDepthwise()
@@ -170,20 +177,26 @@ bool Run(torch::jit::Stack& stack) {
   xnn_qs8_qc8w_conv_minmax_params bounds;
   init(&bounds, Signed(zero), Signed(relu ? zero : 0), Signed(255));
   layer->filter.Run({static_cast<size_t>(in[0]),
-                     input.get(),
+                     is_ready ? dense.const_data_ptr() : copy.get(),
                      {in[2], in[3]},
                      output.mutable_data_ptr(),
                      {(*out)[2], (*out)[3]},
                      &bounds,
                      Signed(grids.input_zero)});
-  if (dtype == at::kQUInt8) {
-    FlipSigns(output.numel(), output.const_data_ptr(), output.mutable_data_ptr());
-  }
+  if (dtype == at::kQUInt8) HoldOrRestore(output, &MakeUnsigned);
   torch::jit::drop(stack, kArguments);
   stack.emplace_back(std::move(output));
   return Report(Outcome::kFast);
 }
 
+template <class Params, bool relu>
+bool Run(torch::jit::Stack& stack) {
+  if (TryToRun<Params, relu>(stack)) return true;
+  Settle(torch::jit::last(stack, kArguments)[0].toTensor());
+  return false;
+}
+
+// layout.cc lists the same operators.
 TORCH_LIBRARY_IMPL(quantized, BackendSelect, m) {
   PT_BEFORE_OPERATOR("quantized::conv2d.new", (Run<ConvPackedParamsBase<2>, false>));
   PT_BEFORE_OPERATOR("quantized::conv2d_relu.new", (Run<ConvPackedParamsBase<2>, true>));

@@ -19,14 +19,23 @@ bool LayerNorm(const at::Tensor& tensor, const at::Tensor& gamma, const at::Tens
   float* const means = mean == nullptr ? nullptr : mean->mutable_data_ptr<float>();
   float* const scales = scale == nullptr ? nullptr : scale->mutable_data_ptr<float>();
   ForRanges(rows, length * kNormCost, [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; ++row) {
-      float* const out = outputs + row * length;
-      const Moments moments = Centre(length, inputs + row * length, out, epsilon);
-      Multiply::Run(length, out, moments.scale, out);
-      if (weights != nullptr) Multiply::Run(length, out, weights, out);
-      if (biases != nullptr) Add::Run(length, out, biases, out);
-      if (means != nullptr) means[row] = moments.mean;
-      if (scales != nullptr) scales[row] = moments.scale;
+    const size_t step = RowsTogether(length);
+    Moments moments[kMostRowsTogether];
+    for (size_t first = begin; first < end; first += step) {
+      const size_t count = std::min(step, end - first);
+      const auto out = [&](size_t i) { return outputs + (first + i) * length; };
+      Centre(count, length, inputs + first * length, out(0), epsilon, moments);
+      for (size_t i = 0; i < count; ++i) {
+        Multiply::Run(length, out(i), moments[i].scale, out(i));
+        if (means != nullptr) means[first + i] = moments[i].mean;
+        if (scales != nullptr) scales[first + i] = moments[i].scale;
+      }
+      for (size_t i = 0; weights != nullptr && i < count; ++i) {
+        Multiply::Run(length, out(i), weights, out(i));
+      }
+      for (size_t i = 0; biases != nullptr && i < count; ++i) {
+        Add::Run(length, out(i), biases, out(i));
+      }
     }
   });
   return true;

@@ -24,6 +24,9 @@ constexpr std::string_view kBlind =
     " prim::device prim::dtype prim::TupleIndex prim::TupleUnpack prim::unchecked_cast ";
 constexpr std::string_view kConvolutions =
     " prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run ";
+// Each settles its input if it has no fast path for it.
+constexpr std::string_view kInt8Layers =
+    " quantized::conv2d.new quantized::conv2d_relu.new quantized::linear. quantized::linear_relu. ";
 // These give a new tensor, which is contiguous if their arguments are. In place, the elementwise
 // ones among them keep any layout.
 constexpr std::string_view kFollowers =
@@ -41,8 +44,13 @@ constexpr size_t kBatchNormTraining = 5;
 constexpr size_t kMostItems = 64;
 constexpr int kDeepest = 3;
 
-thread_local std::vector<WeakTensor> held;
-thread_local bool may_hold = false;  // The interpreter called the convolution that is running.
+struct Held {
+  WeakTensor tensor;
+  Restore restore;
+};
+
+thread_local std::vector<Held> held;
+thread_local bool may_hold = false;  // The interpreter called the layer that is running.
 
 bool Lists(std::string_view names, std::string_view name) {
   const size_t at = names.find(" " + std::string(name) + " ");
@@ -50,41 +58,40 @@ bool Lists(std::string_view names, std::string_view name) {
 }
 
 void Prune() {
-  held.erase(std::remove_if(held.begin(), held.end(), std::mem_fn(&WeakTensor::expired)),
-             held.end());
+  const auto is_gone = [](const Held& one) { return one.tensor.expired(); };
+  held.erase(std::remove_if(held.begin(), held.end(), is_gone), held.end());
 }
 
 auto Find(const at::Tensor& tensor) {
-  return std::find_if(held.begin(), held.end(), [&](const WeakTensor& weak) {
-    return weak._unsafe_get_target() == tensor.unsafeGetTensorImpl();
+  return std::find_if(held.begin(), held.end(), [&](const Held& one) {
+    return one.tensor._unsafe_get_target() == tensor.unsafeGetTensorImpl();
   });
-}
-
-bool IsHeld(const at::Tensor& tensor) { return Find(tensor) != held.end(); }
-
-// A tensor of one channel or one pixel is in both layouts, and needs only new strides.
-void Hold(const at::Tensor& tensor) {
-  if (tensor.is_contiguous()) {
-    tensor.unsafeGetTensorImpl()->empty_tensor_restride(c10::MemoryFormat::Contiguous);
-  } else {
-    held.emplace_back(tensor.getIntrusivePtr());
-  }
 }
 
 at::Tensor Contiguous(const at::Tensor& tensor) {
   return Empty(tensor.sizes(), tensor.scalar_type()).copy_(tensor);
 }
 
-void Settle(const at::Tensor& tensor) {
-  const auto found = Find(tensor);
-  if (found == held.end()) return;
+void MakeContiguous(const at::Tensor& tensor) {
   tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(Contiguous(tensor).storage());
   tensor.unsafeGetTensorImpl()->empty_tensor_restride(c10::MemoryFormat::Contiguous);
-  held.erase(found);
+}
+
+void Hold(const at::Tensor& tensor, Restore restore) {
+  held.push_back({WeakTensor(tensor.getIntrusivePtr()), restore});
+}
+
+// A tensor of one channel or one pixel is in both layouts, and needs only new strides.
+void HoldLayout(const at::Tensor& tensor) {
+  if (tensor.is_contiguous()) {
+    tensor.unsafeGetTensorImpl()->empty_tensor_restride(c10::MemoryFormat::Contiguous);
+  } else {
+    Hold(tensor, &MakeContiguous);
+  }
 }
 
 void SettleEvery() {
-  for (Prune(); !held.empty();) Settle(at::Tensor(held.back().lock()));
+  for (Prune(); !held.empty();) Settle(at::Tensor(held.back().tensor.lock()));
 }
 
 // Gives false if the values may hold more tensors than it has shown.
@@ -115,7 +122,7 @@ c10::ArrayRef<c10::IValue> Last(const Stack& stack, size_t count) {
 bool CanFollow(c10::ArrayRef<c10::IValue> arguments) {
   bool any = false, all = true;
   const auto judge = [&](const at::Tensor& tensor) {
-    const bool is_held = IsHeld(tensor);
+    const bool is_held = IsHeld(tensor, &MakeContiguous);
     any = any || is_held;
     all = all && (is_held ||
                   (!tensor.is_quantized() && tensor.is_contiguous() &&
@@ -125,7 +132,7 @@ bool CanFollow(c10::ArrayRef<c10::IValue> arguments) {
   return VisitTensors(arguments, judge) && any && all;
 }
 
-enum class Role { kOther, kConvolution, kFollower, kBatchNorm, kInPlace };
+enum class Role { kOther, kLayer, kFollower, kBatchNorm, kInPlace };
 
 class Wrapper {
  public:
@@ -134,7 +141,7 @@ class Wrapper {
 
   void operator()(Stack& stack) {
     Prune();
-    if (role_ == Role::kConvolution) {
+    if (role_ == Role::kLayer) {
       may_hold = true;
       const auto reset = c10::make_scope_exit([] { may_hold = false; });
       return operation_(stack);
@@ -167,7 +174,7 @@ class Wrapper {
         result.storage_offset() != 0) {
       return false;
     }
-    Hold(result);
+    HoldLayout(result);
     torch::jit::drop(stack, arguments.size());
     stack.push_back(std::move(own.back()));
     return true;
@@ -180,7 +187,9 @@ class Wrapper {
 
 Role RoleOf(const c10::OperatorName& op) {
   std::string_view name = op.name;
-  if (Lists(kConvolutions, name)) return Role::kConvolution;
+  if (Lists(kConvolutions, name) || Lists(kInt8Layers, op.name + "." + op.overload_name)) {
+    return Role::kLayer;
+  }
   if (op.overload_name.find("out") != std::string::npos) return Role::kOther;
   if (name == kBatchNorm) return Role::kBatchNorm;
   const bool in_place = !name.empty() && name.back() == '_';
@@ -224,13 +233,30 @@ const Layouts layouts;
 }  // namespace
 
 bool IsChannelsLastInEager(const at::Tensor& tensor) {
-  return tensor.suggest_memory_format() == c10::MemoryFormat::ChannelsLast && !IsHeld(tensor);
+  return tensor.suggest_memory_format() == c10::MemoryFormat::ChannelsLast &&
+         !IsHeld(tensor, &MakeContiguous);
 }
 
 at::Tensor AsContiguous(at::Tensor result) {
   if (!may_hold && !result.is_contiguous()) return Contiguous(result);
-  Hold(result);
+  HoldLayout(result);
   return result;
+}
+
+void HoldOrRestore(const at::Tensor& result, Restore restore) {
+  may_hold ? Hold(result, restore) : restore(result);
+}
+
+bool IsHeld(const at::Tensor& tensor, Restore restore) {
+  const auto found = Find(tensor);
+  return found != held.end() && found->restore == restore;
+}
+
+void Settle(const at::Tensor& tensor) {
+  const auto found = Find(tensor);
+  if (found == held.end()) return;
+  found->restore(tensor);
+  held.erase(found);
 }
 
 }  // namespace ptmobile::fast

@@ -74,7 +74,9 @@ void PackedMatrix::MultiplyBlock(const Block& block, const float* in, size_t in_
   const auto kernel = config.minmax.gemm[KernelFor(config, block.end_row)].function[CoreKind()];
   const char* const weights =
       static_cast<const char*>(packed_.get()) + block.column * column_bytes_;
+  NextWeights next(block, columns_, weights, column_bytes_, config.mr);
   for (size_t row = block.row; row < block.end_row; row += config.mr) {
+    next.FetchShare();
     kernel(std::min<size_t>(config.mr, block.end_row - row), block.width(), depth_ * sizeof(float),
            in + row * in_stride, in_stride * sizeof(float), weights,
            out + row * out_stride + block.column, out_stride * sizeof(float),

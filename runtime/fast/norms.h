@@ -13,19 +13,33 @@ struct Moments {
   float scale;  // One over the standard deviation.
 };
 
-// Writes each element less the mean.
-inline Moments Centre(size_t count, const float* in, float* out, double epsilon) {
-  const float mean = Sum(count, in) / static_cast<float>(count);
-  double squares = 0;
-  Row row;
-  for (size_t at = 0; at < count; at += kRow) {
-    const size_t length = std::min(kRow, count - at);
-    Subtract::Run(length, in + at, mean, out + at);
-    Multiply::Run(length, out + at, out + at, row.get());
-    squares += Sum(length, row.get());
+// Each step of a norm waits for the one before, so short rows take each step together.
+constexpr size_t kMostRowsTogether = 16;
+
+inline size_t RowsTogether(size_t length) {
+  return std::clamp<size_t>(kRow / length, 1, kMostRowsTogether);
+}
+
+// Writes each element less the mean of its row. There are at most RowsTogether(length) rows.
+inline void Centre(size_t rows, size_t length, const float* in, float* out, double epsilon,
+                   Moments* moments) {
+  for (size_t i = 0; i < rows; ++i) {
+    moments[i].mean = Sum(length, in + i * length) / static_cast<float>(length);
   }
-  const auto variance = static_cast<float>(squares / static_cast<double>(count) + epsilon);
-  return {mean, 1 / std::sqrt(variance)};
+  for (size_t i = 0; i < rows; ++i) {
+    Subtract::Run(length, in + i * length, moments[i].mean, out + i * length);
+  }
+  double sums[kMostRowsTogether] = {};
+  Row squares;
+  for (size_t at = 0; at < length; at += kRow) {  // Several rows are one piece.
+    const size_t piece = std::min(kRow, length - at);
+    Multiply::Run(rows * piece, out + at, out + at, squares.get());
+    for (size_t i = 0; i < rows; ++i) sums[i] += Sum(piece, squares.get() + i * piece);
+  }
+  for (size_t i = 0; i < rows; ++i) {
+    const auto variance = static_cast<float>(sums[i] / static_cast<double>(length) + epsilon);
+    moments[i].scale = 1 / std::sqrt(variance);
+  }
 }
 
 inline bool IsFloatOrAbsent(const at::Tensor& tensor) {
