@@ -11,7 +11,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load("//rules/private/support:providers.bzl", "PtObjectsInfo", "PtPlanInfo")
 load("//rules/private/support:tool.bzl", "TOOL_ATTRS", "run_step", "step_args")
-load("//third_party:flags.bzl", "BACKEND_FLAGS", "COMMON_FLAGS", "CXX_FLAGS", "INSTRUCTION_SETS", "OWN_SETS", "TORCH_SETS")
+load("//third_party:flags.bzl", "BACKEND_FLAGS", "CLANG_SET_FLAGS", "COMMON_FLAGS", "CXX_FLAGS", "INSTRUCTION_SETS", "OWN_SETS", "TORCH_SETS")
 load("//toolchains:python.bzl", "CODEGEN_TOOLCHAIN")
 load(":cc.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_setup", "compile_sources", "whole_archive")
 load(":prelude.bzl", "PRELUDE_PROVIDERS", "compile_torch")
@@ -122,7 +122,8 @@ def _selected_impl(ctx):
     outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_operators", [folders["operators"]], "size", private_hdrs = [ctx.file._entry_points]))
     for key, (_, flags, library) in backends.items():
         context = getattr(ctx.attr, library)[0][CcInfo].compilation_context
-        outputs.append(compile_sources(cc, "selected_" + key, [folders[key]], COMMON_FLAGS + BACKEND_FLAGS[cc.architecture] + flags, [context]))
+        tuning = CLANG_SET_FLAGS.get(key, []) if cc.clang else []
+        outputs.append(compile_sources(cc, "selected_" + key, [folders[key]], COMMON_FLAGS + BACKEND_FLAGS[cc.architecture] + flags + tuning, [context]))
     for key, section in extra.items():
         contexts = own if key == "declarations" else [getattr(ctx.attr, section)[0][CcInfo].compilation_context]
         outputs.append(compile_torch(cc, ctx.attr.prelude[0], "selected_" + key, [folders[key]], "size", contexts))

@@ -48,6 +48,7 @@ _MICROKERNELS = {
         "aarch32": "assembly",
     },
 }
+_AVX512_CONVOLUTION = re.compile(r"src/f32-igemm/.*-avx512f-")
 _QNNPACK_FLAGS = {".c": "qnnpack", ".cc": "qnnpack_cxx", ".S": "qnnpack_assembly"}
 _QNNPACK_COMMON = ("INIT_SRCS", "EXEC_SRCS", "SCALAR_UKERNELS")
 _QNNPACK_LISTS = {
@@ -108,7 +109,7 @@ def _microkernels(architecture: str, xnnpack: Path) -> Iterator[tuple[str, str]]
     for isa, flags in _MICROKERNELS[architecture].items():
         listing = (xnnpack / f"cmake/gen/{isa}_microkernels.cmake").read_text(encoding="utf-8")
         for name in re.findall(r"src/[\w./-]+", listing):
-            yield name, flags
+            yield name, "avx512f_convolutions" if _AVX512_CONVOLUTION.match(name) else flags
 
 
 def _qnnpack_files(architecture: str, pytorch: Path) -> Iterator[str]:
