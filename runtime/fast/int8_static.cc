@@ -17,6 +17,7 @@ constexpr auto kChannelsLast = c10::MemoryFormat::ChannelsLast;
 constexpr size_t kArguments = 4;  // The input, the layer, and the result's scale and zero point.
 constexpr float kLargestBias = 0x1p30f;
 constexpr int64_t kMostDepthwiseTaps = 25;
+constexpr int64_t kFewChannels = 8;
 
 // XNNPACK's integers are signed, so each is a quint8 less 128.
 constexpr int8_t Signed(int64_t value) { return static_cast<int8_t>(value - 128); }
@@ -31,6 +32,23 @@ void FlipSigns(size_t count, const void* in, void* out) {
       for (size_t i = begin; i < end; ++i) to[i] = from[i] ^ 0x80;
     }
   });
+}
+
+// A model's input has few channels, and ATen's copy would start a loop for each pixel of them.
+at::Tensor Dense(const at::Tensor& tensor, c10::MemoryFormat format) {
+  if (tensor.is_contiguous(format) || !tensor.is_contiguous() || tensor.size(1) > kFewChannels) {
+    return tensor.contiguous(format);
+  }
+  at::Tensor dense = at::_empty_affine_quantized(tensor.sizes(), tensor.options(), tensor.q_scale(),
+                                                 tensor.q_zero_point(), format);
+  const int64_t channels = tensor.size(1), pixels = tensor.size(2) * tensor.size(3);
+  const auto* in = static_cast<const uint8_t*>(tensor.const_data_ptr());
+  for (int64_t plane = 0; plane < tensor.size(0) * channels; ++plane, in += pixels) {
+    auto* const out = static_cast<uint8_t*>(dense.mutable_data_ptr()) +
+                      plane / channels * channels * pixels + plane % channels;
+    for (int64_t i = 0; i < pixels; ++i) out[i * channels] = in[i];
+  }
+  return dense;
 }
 
 void MakeUnsigned(const at::Tensor& tensor) {
@@ -162,7 +180,7 @@ bool TryToRun(torch::jit::Stack& stack) {
                                                   zero - offset, format);
 
   const bool is_signed = dtype == at::kQInt8 || IsHeld(tensor, &MakeUnsigned);
-  const at::Tensor dense = tensor.contiguous(format);
+  const at::Tensor dense = Dense(tensor, format);
   const bool is_ready = is_signed && HasSpareBytes(dense);
   const Scratch<int8_t> copy(is_ready ? 0 : dense.numel());
   if (!is_signed) {
