@@ -26,13 +26,13 @@ inline void Centre(size_t rows, size_t length, const float* in, float* out, doub
   for (size_t i = 0; i < rows; ++i) {
     moments[i].mean = Sum(length, in + i * length) / static_cast<float>(length);
   }
-  for (size_t i = 0; i < rows; ++i) {
-    Subtract::Run(length, in + i * length, moments[i].mean, out + i * length);
-  }
   double sums[kMostRowsTogether] = {};
   Row squares;
   for (size_t at = 0; at < length; at += kRow) {  // Several rows are one piece.
     const size_t piece = std::min(kRow, length - at);
+    for (size_t i = 0; i < rows; ++i) {
+      Subtract::Run(piece, in + at + i * piece, moments[i].mean, out + at + i * piece);
+    }
     Multiply::Run(rows * piece, out + at, out + at, squares.get());
     for (size_t i = 0; i < rows; ++i) sums[i] += Sum(piece, squares.get() + i * piece);
   }
