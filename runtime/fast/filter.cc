@@ -46,36 +46,6 @@ c10::DataPtr Gather(const Geometry& geometry, const at::Tensor& weight,
   return out;
 }
 
-// Finds pixels in a batch of images.
-struct Pixels {
-  const char* data;
-  Pair size;
-  size_t bytes;  // Of one pixel.
-
-  bool Has(int64_t y, int64_t x) const {
-    const auto within = [](uint64_t at, uint64_t count) { return at < count; };
-    return within(y, size[0]) && within(x, size[1]);
-  }
-  // It may be before the first pixel, and then wraps around.
-  size_t Offset(int64_t image, int64_t y, int64_t x) const {
-    return ((image * size[0] + y) * size[1] + x) * bytes;
-  }
-};
-
-// Writes where each tap reads, from one place in an image, to every `step`th entry of a table.
-// Its arguments are copies, which no write to the table can change.
-C10_NOINLINE void FindTaps(Pixels in, int64_t image, Pair place, c10::ArrayRef<Pair> taps,
-                           const void* outside, const void** table, size_t step) {
-  const uintptr_t origin =
-      reinterpret_cast<uintptr_t>(in.data) + in.Offset(image, place[0], place[1]);
-  const size_t row_bytes = in.size[1] * in.bytes;
-  for (const auto [y, x] : taps) {
-    const auto* const pixel = reinterpret_cast<const void*>(origin + y * row_bytes + x * in.bytes);
-    *table = in.Has(place[0] + y, place[1] + x) ? pixel : outside;
-    table += step;
-  }
-}
-
 // Whether a row of the kernel reads elements that follow one another.
 bool ReadsRuns(const Geometry& g) { return !g.transposed && g.groups == 1 && g.dilation[1] == 1; }
 
@@ -92,6 +62,19 @@ std::pair<Pair, Pair> Extent(const std::vector<Pair>& taps) {
 }
 
 }  // namespace
+
+// Its arguments are copies, which no write to the table can change.
+C10_NOINLINE void FindTaps(Pixels in, int64_t image, Pair place, c10::ArrayRef<Pair> taps,
+                           const void* outside, const void** table, size_t step) {
+  const uintptr_t origin =
+      reinterpret_cast<uintptr_t>(in.data) + in.Offset(image, place[0], place[1]);
+  const size_t row_bytes = in.size[1] * in.bytes;
+  for (const auto [y, x] : taps) {
+    const auto* const pixel = reinterpret_cast<const void*>(origin + y * row_bytes + x * in.bytes);
+    *table = in.Has(place[0] + y, place[1] + x) ? pixel : outside;
+    table += step;
+  }
+}
 
 bool Geometry::IsValid() const {
   const auto within = [](int64_t least, int64_t value) {

@@ -31,6 +31,26 @@ struct Geometry {
   std::optional<std::array<int64_t, 4>> ResultOf(at::IntArrayRef sizes) const;
 };
 
+// Finds pixels in a batch of images.
+struct Pixels {
+  const char* data;
+  Pair size;
+  size_t bytes;  // Of one pixel.
+
+  bool Has(int64_t y, int64_t x) const {
+    const auto within = [](uint64_t at, uint64_t count) { return at < count; };
+    return within(y, size[0]) && within(x, size[1]);
+  }
+  // It may be before the first pixel, and then wraps around.
+  size_t Offset(int64_t image, int64_t y, int64_t x) const {
+    return ((image * size[0] + y) * size[1] + x) * bytes;
+  }
+};
+
+// Writes where each tap reads, from one place in an image, to every `step`th entry of a table.
+void FindTaps(Pixels in, int64_t image, Pair place, c10::ArrayRef<Pair> taps, const void* outside,
+              const void** table, size_t step);
+
 // Weights in the order of output channels, taps, and the input channels of a group.
 struct Weights {
   const void* data;

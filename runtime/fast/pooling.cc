@@ -38,17 +38,25 @@ std::optional<Window> WindowOf(const at::Tensor& input, at::IntArrayRef kernel,
 
 at::Tensor MaxPool(const at::Tensor& tensor, const Window& w) {
   const at::Tensor input = Readable(tensor, kChannelsLast);
-  const int64_t channels = input.size(1), height = input.size(2), width = input.size(3);
+  const int64_t channels = input.size(1);
   at::Tensor output =
       Empty({input.size(0), channels, w.result[0], w.result[1]}, at::kFloat, kChannelsLast);
-  const float* const in = input.const_data_ptr<float>();
+  const Pixels in = {static_cast<const char*>(input.const_data_ptr()),
+                     {input.size(2), input.size(3)},
+                     static_cast<size_t>(channels) * sizeof(float)};
   float* const out = output.mutable_data_ptr<float>();
   const Scratch<float> outside(channels);
   std::fill_n(outside.get(), channels, -kInfinity);
+  std::vector<Pair> offsets;
+  for (int64_t y = 0; y < w.kernel[0]; ++y) {
+    for (int64_t x = 0; x < w.kernel[1]; ++x) {
+      offsets.push_back({y * w.dilation[0] - w.padding[0], x * w.dilation[1] - w.padding[1]});
+    }
+  }
 
   // The microkernel takes whole passes of pointers for each pixel, and ignores those left over.
   const xnn_maxpool_config& config = Config<xnn_init_f32_maxpool_config>();
-  const size_t taps = w.kernel[0] * w.kernel[1], first = config.first_pass_tile_size;
+  const size_t taps = offsets.size(), first = config.first_pass_tile_size;
   const size_t pointers =
       first + RoundUp(std::max(taps, first) - first, config.remainder_pass_tile_size);
   const xnn_f32_minmax_params params = {{-kInfinity, kInfinity}};
@@ -58,20 +66,12 @@ at::Tensor MaxPool(const at::Tensor& tensor, const Window& w) {
     const Scratch<const void*> table(kStrip * pointers);
     std::fill_n(table.get(), kStrip * pointers, outside.get());
     for (int64_t row = begin; row < end; ++row) {
-      const int64_t image = row / w.result[0], top = row % w.result[0] * w.stride[0] - w.padding[0];
+      const int64_t image = row / w.result[0], top = row % w.result[0] * w.stride[0];
       for (int64_t left = 0; left < w.result[1]; left += kStrip) {
         const int64_t count = std::min(kStrip, w.result[1] - left);
         for (int64_t i = 0; i < count; ++i) {
-          const void** entry = table.get() + i * pointers;
-          for (int64_t down = 0; down < w.kernel[0]; ++down) {
-            for (int64_t across = 0; across < w.kernel[1]; ++across) {
-              const int64_t y = top + down * w.dilation[0];
-              const int64_t x = (left + i) * w.stride[1] - w.padding[1] + across * w.dilation[1];
-              const bool inside = y >= 0 && y < height && x >= 0 && x < width;
-              *entry++ =
-                  inside ? in + ((image * height + y) * width + x) * channels : outside.get();
-            }
-          }
+          FindTaps(in, image, {top, (left + i) * w.stride[1]}, offsets, outside.get(),
+                   table.get() + i * pointers, 1);
         }
         config.ukernel(count, taps, channels, table.get(), 0,
                        out + (row * w.result[1] + left) * channels, 0, 0, &params);
